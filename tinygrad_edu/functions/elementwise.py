@@ -1,0 +1,179 @@
+"""Functions that work on each element separately."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..ops import arithmetic, elementary, piecewise
+from ..ops.arrays import dtype_of
+
+
+def exp(x: Any) -> Any:
+    """eˣ.
+
+    >>> exp(0.0)
+    1.0
+    """
+    return elementary.exp(x)
+
+
+def log(x: Any) -> Any:
+    """The natural logarithm: -inf at 0, and NaN below.
+
+    >>> log(0.0)
+    -inf
+    """
+    return elementary.log(x)
+
+
+def log1p(x: Any) -> Any:
+    """ln(1 + x), accurate for tiny x.
+
+    >>> log1p(1e-20)
+    1e-20
+    """
+    return elementary.log1p(x)
+
+
+def expm1(x: Any) -> Any:
+    """eˣ - 1, accurate for tiny x.
+
+    >>> expm1(1e-20)
+    1e-20
+    """
+    return elementary.expm1(x)
+
+
+def sqrt(x: Any) -> Any:
+    """√x, and NaN below 0.
+
+    >>> sqrt([4, 9])
+    array([2., 3.])
+    """
+    return elementary.sqrt(x)
+
+
+def sin(x: Any) -> Any:
+    """The sine of x radians.
+
+    >>> sin(math.pi / 2)
+    1.0
+    """
+    return elementary.sin(x)
+
+
+def cos(x: Any) -> Any:
+    """The cosine of x radians.
+
+    >>> cos(math.pi)
+    -1.0
+    """
+    return elementary.cos(x)
+
+
+def tanh(x: Any) -> Any:
+    """(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ), between -1 and 1.
+
+    >>> tanh(800.0)
+    1.0
+    """
+    return elementary.tanh(x)
+
+
+def sigmoid(x: Any) -> Any:
+    """σ(x) = 1 / (1 + e⁻ˣ), between 0 and 1.
+
+    >>> sigmoid([-800, 0])
+    array([0. , 0.5])
+    """
+    return elementary.sigmoid(x)
+
+
+def relu(x: Any) -> Any:
+    """max(x, 0). The slope at 0 is taken as 0.
+
+    >>> relu([-1.0, 2.0])
+    array([0., 2.])
+    """
+    return piecewise.relu(x)
+
+
+def abs(x: Any) -> Any:
+    """|x|. The slope at 0 is taken as 0.
+
+    >>> abs(-2.0)
+    2.0
+    """
+    return piecewise.absolute(x)
+
+
+def sign(x: Any) -> Any:
+    """-1, 0 or +1. The slope is 0 everywhere.
+
+    >>> sign([-3.0, 0.0, 2.0])
+    array([-1.,  0.,  1.])
+    """
+    return piecewise.sign(x)
+
+
+def pow(x: Any, exponent: Any) -> Any:
+    """x ** exponent, and NaN where that is not a real number.
+
+    >>> pow(-4.0, 0.5)
+    nan
+    """
+    return arithmetic.power(x, exponent)
+
+
+def clamp(x: Any, min: Any = None, max: Any = None) -> Any:
+    """x, held between two bounds. The slope at a bound is taken as 1.
+
+    >>> clamp([-2.0, 0.5, 3.0], 0, 1)
+    array([0. , 0.5, 1. ])
+    """
+    if min is None and max is None:
+        raise TypeError("clamp needs min, max or both")
+    dtype = dtype_of(x)
+    lowest, highest = -math.inf, math.inf
+    if dtype.kind in "iu":
+        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return piecewise.clamp(x, lowest if min is None else min, highest if max is None else max)
+
+
+def maximum(x: Any, other: Any) -> Any:
+    """The larger of each pair. A tie shares the gradient evenly.
+
+    >>> maximum([1, 5], 3)
+    array([3, 5])
+    """
+    return piecewise.maximum(x, other)
+
+
+def minimum(x: Any, other: Any) -> Any:
+    """The smaller of each pair. A tie shares the gradient evenly.
+
+    >>> minimum([1, 5], 3)
+    array([1, 3])
+    """
+    return piecewise.minimum(x, other)
+
+
+def where(condition: Any, x: Any, other: Any) -> Any:
+    """x where the condition holds, and `other` elsewhere. Only the chosen one gets a gradient.
+
+    >>> where([True, False], 1.0, -1.0)
+    array([ 1., -1.])
+    """
+    if dtype_of(condition).kind != "b":
+        raise TypeError(f"where needs a boolean condition such as x > 0, not {dtype_of(condition)}")
+    return piecewise.where(condition, x, other)
+
+
+def masked_fill(x: Any, mask: Any, value: Any) -> Any:
+    """x, with `value` wherever the mask is true.
+
+    >>> masked_fill([1.0, 2.0], [True, False], 0.0)
+    array([0., 2.])
+    """
+    return where(mask, value, x)

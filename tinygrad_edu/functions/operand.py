@@ -1,0 +1,199 @@
+"""Operators and methods, written once for nodes, symbols and tracers alike."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ..ops import Op, arithmetic, elementary, piecewise
+from ..ops.arrays import Shape, Wrapper, dtype_of
+from ..ops.products import matmul
+from . import elementwise, products, reducing, shaping
+
+T = TypeVar("T")
+
+# The NumPy functions that work on a wrapper: np.exp(x) is exp(x), and array + x is add(array, x).
+UFUNCS: dict[Any, Callable[..., Any]] = {
+    np.add: arithmetic.add,
+    np.subtract: arithmetic.sub,
+    np.multiply: arithmetic.mul,
+    np.divide: arithmetic.div,
+    np.floor_divide: arithmetic.floor_divide,
+    np.remainder: arithmetic.remainder,
+    np.power: arithmetic.power,
+    np.negative: arithmetic.neg,
+    np.positive: arithmetic.identity,
+    np.square: lambda x: x**2,
+    np.matmul: matmul,
+    np.exp: elementary.exp,
+    np.log: elementary.log,
+    np.log1p: elementary.log1p,
+    np.expm1: elementary.expm1,
+    np.sqrt: elementary.sqrt,
+    np.sin: elementary.sin,
+    np.cos: elementary.cos,
+    np.tanh: elementary.tanh,
+    np.abs: piecewise.absolute,
+    np.sign: piecewise.sign,
+    np.maximum: piecewise.maximum,
+    np.minimum: piecewise.minimum,
+    np.less: piecewise.less,
+    np.less_equal: piecewise.less_equal,
+    np.greater: piecewise.greater,
+    np.greater_equal: piecewise.greater_equal,
+    np.equal: piecewise.equal,
+    np.not_equal: piecewise.not_equal,
+    np.bitwise_and: piecewise.both,
+    np.bitwise_or: piecewise.either,
+    np.logical_not: piecewise.logical_not,
+}
+
+
+def _forward(op: Op) -> Callable[[T, Any], T]:
+    return lambda self, other: op(self, other)
+
+
+def _reflected(op: Op) -> Callable[[T, Any], T]:
+    return lambda self, other: op(other, self)
+
+
+def _equality(op: Op) -> Any:
+    def compare(self: Any, other: Any) -> Any:
+        is_numeric = isinstance(other, Wrapper | int | float | list | tuple)
+        return op(self, other) if is_numeric or hasattr(other, "__array__") else NotImplemented
+
+    return compare
+
+
+class Operand(Wrapper):
+    """A wrapper with the operators and methods of a number. Each one only applies an op."""
+
+    __slots__ = ()
+    __pandas_priority__ = 5000  # so that `series * x` comes to us
+
+    __add__, __radd__ = _forward(arithmetic.add), _reflected(arithmetic.add)
+    __sub__, __rsub__ = _forward(arithmetic.sub), _reflected(arithmetic.sub)
+    __mul__, __rmul__ = _forward(arithmetic.mul), _reflected(arithmetic.mul)
+    __truediv__, __rtruediv__ = _forward(arithmetic.div), _reflected(arithmetic.div)
+    __floordiv__ = _forward(arithmetic.floor_divide)
+    __rfloordiv__ = _reflected(arithmetic.floor_divide)
+    __mod__, __rmod__ = _forward(arithmetic.remainder), _reflected(arithmetic.remainder)
+    __pow__, __rpow__ = _forward(arithmetic.power), _reflected(arithmetic.power)
+    __lt__, __le__ = _forward(piecewise.less), _forward(piecewise.less_equal)
+    __gt__, __ge__ = _forward(piecewise.greater), _forward(piecewise.greater_equal)
+    __and__, __rand__ = _forward(piecewise.both), _reflected(piecewise.both)
+    __or__, __ror__ = _forward(piecewise.either), _reflected(piecewise.either)
+    __eq__, __ne__ = _equality(piecewise.equal), _equality(piecewise.not_equal)
+    __hash__ = object.__hash__  # == compares values, but sets and dicts go by identity
+
+    def __neg__(self) -> Self:
+        return arithmetic.neg(self)
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __invert__(self) -> Self:
+        if dtype_of(self).kind != "b":
+            raise TypeError(f"~ needs booleans, such as x > 0, not {dtype_of(self)}")
+        return piecewise.logical_not(self)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options and ufunc in UFUNCS:
+            return UFUNCS[ufunc](*inputs)
+        return self.__array_function__(
+            getattr(ufunc, method) if method != "__call__" else ufunc, (), inputs, options
+        )
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        """Every other NumPy function ends up here."""
+        return NotImplemented
+
+    exp = elementwise.exp
+    log = elementwise.log
+    log1p = elementwise.log1p
+    expm1 = elementwise.expm1
+    sqrt = elementwise.sqrt
+    sin = elementwise.sin
+    cos = elementwise.cos
+    tanh = elementwise.tanh
+    sigmoid = elementwise.sigmoid
+    relu = elementwise.relu
+    abs = __abs__ = elementwise.abs
+    sign = elementwise.sign
+    pow = elementwise.pow
+    clamp = elementwise.clamp
+    maximum = elementwise.maximum
+    minimum = elementwise.minimum
+
+
+class ArrayOperand(Operand):
+    """A wrapper with the operators and methods of an array. A subclass supplies `shape`."""
+
+    __slots__ = ()
+
+    @property
+    def shape(self) -> Shape:
+        raise NotImplementedError
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def T(self) -> Any:
+        """All the dimensions, reversed."""
+        return shaping.permute(self, *reversed(range(self.ndim)))
+
+    @property
+    def mT(self) -> Any:
+        """The last two dimensions swapped: each matrix of a batch, transposed."""
+        return shaping.transpose(self, -2, -1)
+
+    def numel(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor with no dimensions has no length. Its number is .item()")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    __getitem__ = shaping.getitem
+    __matmul__, __rmatmul__ = _forward(matmul), _reflected(matmul)
+    matmul = products.matmul
+    masked_fill = elementwise.masked_fill
+
+    sum = reducing.sum
+    mean = reducing.mean
+    prod = reducing.prod
+    var = reducing.var
+    std = reducing.std
+    max = reducing.max
+    min = reducing.min
+    amax = reducing.amax
+    amin = reducing.amin
+    argmax = reducing.argmax
+    argmin = reducing.argmin
+    any = reducing.any
+    all = reducing.all
+    norm = reducing.norm
+    logsumexp = reducing.logsumexp
+    softmax = reducing.softmax
+    log_softmax = reducing.log_softmax
+    cumsum = reducing.cumsum
+
+    reshape = view = shaping.reshape
+    flatten = shaping.flatten
+    squeeze = shaping.squeeze
+    unsqueeze = shaping.unsqueeze
+    permute = shaping.permute
+    transpose = shaping.transpose
+    expand = shaping.expand
+    unbind = shaping.unbind
+    split = shaping.split
+    gather = shaping.gather
+    tril = shaping.tril

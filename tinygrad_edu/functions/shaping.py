@@ -1,0 +1,208 @@
+"""Functions that reshape, reorder, join and cut."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShapeError
+from ..ops import indexing, piecewise, shapes
+from ..ops.arrays import as_array, dtype_of, shape_of
+from .dimensions import Dims, many_dims, numpy_names_too, one_dim, sizes
+
+
+def reshape(x: Any, *shape: Any) -> Any:
+    """The same elements in a new shape. One size may be -1, for "whatever is left".
+
+    >>> reshape([1, 2, 3, 4], -1, 2).shape
+    (2, 2)
+    """
+    return shapes.reshape(x, shape=sizes(shape))
+
+
+def flatten(x: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
+    """Merge the dimensions from `start_dim` to `end_dim` into one.
+
+    >>> flatten(np.zeros((2, 3, 4)), 1).shape
+    (2, 12)
+    """
+    shape = shape_of(x) or (1,)
+    start, stop = one_dim(start_dim, len(shape)), one_dim(end_dim, len(shape)) + 1
+    if start >= stop:
+        raise ValueError(f"flatten's start_dim ({start_dim}) comes after its end_dim ({end_dim})")
+    return shapes.reshape(x, shape=(*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
+
+
+@numpy_names_too
+def squeeze(x: Any, dim: Dims = None) -> Any:
+    """Drop the dimensions of size 1: all of them, or those in `dim`.
+
+    >>> squeeze(np.zeros((1, 3, 1)), -1).shape
+    (1, 3)
+    """
+    dims = many_dims(dim, x)
+    return reshape(x, [n for d, n in enumerate(shape_of(x)) if n != 1 or d not in dims])
+
+
+def unsqueeze(x: Any, dim: int) -> Any:
+    """Insert a dimension of size 1.
+
+    >>> unsqueeze([1, 2, 3], 1).shape
+    (3, 1)
+    """
+    shape = list(shape_of(x))
+    shape.insert(one_dim(dim, len(shape) + 1), 1)
+    return reshape(x, shape)
+
+
+def permute(x: Any, *dims: Any) -> Any:
+    """Put the dimensions in a new order.
+
+    >>> permute(np.zeros((2, 3, 4)), 2, 0, 1).shape
+    (4, 2, 3)
+    """
+    ndim = len(shape_of(x))
+    order = tuple(one_dim(d, ndim) for d in sizes(dims))
+    if sorted(order) != list(range(ndim)):
+        raise ShapeError(f"permute needs each of the {ndim} dimensions once, not {sizes(dims)}")
+    return shapes.permute(x, dims=order)
+
+
+def transpose(x: Any, dim0: int, dim1: int) -> Any:
+    """Swap two dimensions.
+
+    >>> transpose(np.zeros((2, 3, 4)), 0, -1).shape
+    (4, 3, 2)
+    """
+    order = list(range(len(shape_of(x))))
+    for a, b in zip(many_dims(dim0, x), many_dims(dim1, x), strict=True):
+        order[a], order[b] = b, a
+    return shapes.permute(x, dims=tuple(order))
+
+
+def expand(x: Any, *shape: Any) -> Any:
+    """Broadcast to a larger shape. A size of -1 keeps that dimension as it is.
+
+    >>> expand([[1], [2]], -1, 3).shape
+    (2, 3)
+    """
+    wanted = sizes(shape)
+    old = (-1,) * (len(wanted) - len(shape_of(x))) + shape_of(x)
+    return shapes.broadcast(x, shape=tuple(old[d] if n == -1 else n for d, n in enumerate(wanted)))
+
+
+def _parts(name: str, tensors: Iterable[Any]) -> tuple[list[Any], int]:
+    parts = list(tensors)
+    if not parts:
+        raise ValueError(f"{name} needs at least one tensor")
+    return parts, len(shape_of(parts[0]))
+
+
+@numpy_names_too
+def cat(tensors: Iterable[Any], dim: int = 0) -> Any:
+    """Join tensors end to end along a dimension that they already have.
+
+    >>> cat([[1, 2], [3]])
+    array([1, 2, 3])
+    """
+    parts, ndim = _parts("cat", tensors)
+    if not ndim:
+        raise ShapeError("cat cannot join single numbers, which have no dimension. Use tg.stack")
+    return shapes.cat(*parts, dim=one_dim(dim, ndim))
+
+
+@numpy_names_too
+def stack(tensors: Iterable[Any], dim: int = 0) -> Any:
+    """Join tensors of one shape, or Values, along a new dimension.
+
+    >>> stack([[1, 2], [3, 4]], dim=1).tolist()
+    [[1, 3], [2, 4]]
+    """
+    parts, ndim = _parts("stack", [stack(x) if _holds_nodes(x) else x for x in tensors])
+    return shapes.stack(*parts, dim=one_dim(dim, ndim + 1))
+
+
+def _holds_nodes(x: Any) -> bool:
+    is_list = isinstance(x, list | tuple)
+    return is_list and any(hasattr(item, "requires_grad") or _holds_nodes(item) for item in x)
+
+
+def stacked(x: Any) -> Any:
+    """A list of nodes, such as a scalar network's outputs, as a tensor; anything else as it is."""
+    return stack(x) if _holds_nodes(x) else x
+
+
+def unbind(x: Any, dim: int = 0) -> tuple[Any, ...]:
+    """The slices along a dimension: the reverse of `stack`.
+
+    >>> unbind([[1, 2], [3, 4]], dim=1)
+    (array([1, 3]), array([2, 4]))
+    """
+    x, dim = as_array(x), one_dim(dim, len(shape_of(x)))
+    return tuple(x[shapes.along(dim, i)] for i in range(x.shape[dim]))
+
+
+def split(x: Any, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, ...]:
+    """Cut into pieces of one size, or of the listed sizes: the reverse of `cat`.
+
+    >>> split([1, 2, 3], 2)
+    (array([1, 2]), array([3]))
+    """
+    x, dim = as_array(x), one_dim(dim, len(shape_of(x)))
+    total = x.shape[dim]
+    if isinstance(split_size, Sequence):
+        fits = sum(split_size) == total and min(split_size, default=0) >= 0
+        edges = list(accumulate(split_size, initial=0))
+    else:
+        fits, edges = split_size > 0, [*range(0, total, split_size or 1), total]
+    if not fits:
+        raise ShapeError(f"cannot split {total} elements into pieces of size {split_size}")
+    return tuple(x[shapes.along(dim, slice(*piece))] for piece in pairwise(edges))
+
+
+def tril(x: Any, diagonal: int = 0) -> Any:
+    """Zero everything above a diagonal of the last two dimensions.
+
+    >>> tril([[1, 2], [3, 4]]).tolist()
+    [[1, 0], [3, 4]]
+    """
+    height, width = shape_of(x)[-2:]
+    return piecewise.where(np.tri(height, width, diagonal, bool), x, dtype_of(x).type(0))
+
+
+def split_index(key: Any) -> tuple[list[Any], indexing.Pattern]:
+    """Separate the arrays of an index from its pattern of numbers and slices."""
+    arrays, pattern = [], []
+    for part in key if isinstance(key, tuple) else (key,):
+        if part is None or part is ... or type(part) in (int, slice):
+            pattern.append(part)
+        elif isinstance(part, np.integer):
+            pattern.append(int(part))
+        else:
+            array = np.zeros(0, int) if isinstance(part, list) and not part else as_array(part)
+            if array.dtype.kind not in "iub":
+                raise IndexError(f"an index must hold integers or booleans, not {array.dtype}")
+            arrays.append(array)
+            pattern.append(indexing.ARRAY)
+    return arrays, tuple(pattern)
+
+
+def getitem(x: Any, key: Any) -> Any:
+    """x[key], with all of NumPy's indexing. An element picked twice gets both gradients."""
+    arrays, pattern = split_index(key)
+    return indexing.index(x, *arrays, pattern=pattern)
+
+
+def gather(x: Any, dim: int, index: Any) -> Any:
+    """Pick along one dimension: for dim=1, out[i][j] = x[i][index[i][j]].
+
+    >>> gather([[1, 2], [3, 4]], 1, [[1], [0]]).tolist()
+    [[2], [3]]
+    """
+    if len(shape_of(index)) != len(shape_of(x)):
+        raise ShapeError(f"gather needs an index with as many dimensions as {shape_of(x)}")
+    key: list[Any] = list(np.indices(shape_of(index), sparse=True))
+    key[one_dim(dim, len(key))] = index
+    return getitem(x, tuple(key))

@@ -1,0 +1,34 @@
+"""Every op, each forward beside its derivative, in a file per family. Start with `op.py`."""
+
+from . import (
+    activations,
+    arithmetic,
+    checks,
+    elementary,
+    gaussian,
+    indexing,
+    losses,
+    piecewise,
+    products,
+    reductions,
+    shapes,
+)
+from .op import BUILTIN_OPS, ArrayOp, JointOp, Op
+
+__all__ = [
+    "BUILTIN_OPS",
+    "ArrayOp",
+    "JointOp",
+    "Op",
+    "activations",
+    "arithmetic",
+    "checks",
+    "elementary",
+    "gaussian",
+    "indexing",
+    "losses",
+    "piecewise",
+    "products",
+    "reductions",
+    "shapes",
+]

@@ -1,0 +1,169 @@
+"""The losses, each a single op: a cost for every sample, then a "mean", a "sum" or "none"."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .activations import log_softmax, softmax, softplus_excess
+from .arrays import shape_of
+from .elementary import log, log1p, sigmoid
+from .op import ArrayOp, Op, Rule
+from .piecewise import absolute, clamp, flat, gate, maximum, minimum, relu, sign, step
+from .reductions import reduce_sum
+
+Formula = Callable[..., Any]
+
+
+def reduce(costs: Any, reduction: str) -> Any:
+    if reduction == "none":
+        return costs
+    shape = shape_of(costs)
+    total = reduce_sum(costs, dims=tuple(range(len(shape))), keepdim=False)
+    return total / math.prod(shape) if reduction == "mean" else total
+
+
+def _per_cost(g: Any, reduction: str, costs: int) -> Any:
+    """The gradient that each cost receives from the reduction."""
+    return g / max(costs, 1) if reduction == "mean" else g
+
+
+def _loss(name: str, cost: Formula, *slopes: Formula | None) -> Op:
+    """Make a loss from the cost of one element and that cost's slope in each input."""
+
+    def forward(*inputs: Any, reduction: str, **options: Any) -> Any:
+        return reduce(cost(*inputs, **options), reduction)
+
+    def rule_for(slope: Formula) -> Rule:
+        def rule(g: Any, out: Any, *inputs: Any, reduction: str, **options: Any) -> Any:
+            g = _per_cost(g, reduction, math.prod(shape_of(inputs[0])))
+            return g * slope(*inputs, **options)
+
+        return rule
+
+    return Op(name, forward, *[slope and rule_for(slope) for slope in slopes])
+
+
+mse_loss = _loss(
+    "mse_loss", lambda x, t: (x - t) ** 2, lambda x, t: 2 * (x - t), lambda x, t: 2 * (t - x)
+)
+
+l1_loss = _loss(
+    "l1_loss", lambda x, t: absolute(x - t), lambda x, t: sign(x - t), lambda x, t: sign(t - x)
+)
+
+
+def _huber(x: Any, t: Any, delta: float) -> Any:
+    error = absolute(x - t)
+    capped = minimum(error, delta)
+    return capped * (error - capped / 2)  # error² / 2 up to delta, and a straight line beyond
+
+
+huber_loss = _loss(
+    "huber_loss",
+    _huber,
+    lambda x, t, delta: clamp(x - t, -delta, delta),
+    lambda x, t, delta: clamp(t - x, -delta, delta),
+)
+
+gaussian_nll_loss = _loss(
+    "gaussian_nll_loss",
+    lambda x, t, var: (log(var) + (x - t) ** 2 / var) / 2,
+    lambda x, t, var: (x - t) / var,
+    lambda x, t, var: (t - x) / var,
+    lambda x, t, var: (1 - (x - t) ** 2 / var) / (2 * var),
+)
+
+
+def _logs(p: Any) -> tuple[Any, Any]:
+    """ln p and ln(1 - p), no lower than -100, as in PyTorch."""
+    return maximum(log(p), -100.0), maximum(log1p(-p), -100.0)
+
+
+def _binary_cross_entropy(p: Any, t: Any) -> Any:
+    log_yes, log_no = _logs(p)
+    return (t - 1) * log_no - t * log_yes
+
+
+binary_cross_entropy = _loss(
+    "binary_cross_entropy",
+    _binary_cross_entropy,
+    lambda p, t: (p - t) / maximum(p * (1 - p), 1e-12),
+    lambda p, t: _logs(p)[1] - _logs(p)[0],
+)
+
+binary_cross_entropy_with_logits = _loss(
+    "binary_cross_entropy_with_logits",
+    # -t ln σ(z) - (1 - t) ln σ(-z). The first two terms are the straight parts of the two logs.
+    lambda z, t: gate(t * relu(-z), t != 0) + gate((1 - t) * relu(z), t != 1) + softplus_excess(z),
+    lambda z, t: sigmoid(z) - t,
+    lambda z, t: -z,
+)
+
+# In these three, the target y is -1 or +1, and y z is the margin.
+hinge_loss = _loss(
+    "hinge_loss", lambda z, y: relu(1 - y * z), lambda z, y: gate(-y, y * z < 1), None
+)
+
+# A point on the boundary is a mistake, and has a slope, or training from w = 0 would never start.
+perceptron_loss = _loss(
+    "perceptron_loss", lambda z, y: relu(-y * z), lambda z, y: gate(-y, y * z <= 0), None
+)
+
+zero_one_loss = _loss("zero_one_loss", lambda z, y: 1 - step(y * z), flat, None)
+
+
+def is_class(labels: Any, classes: int) -> Any:
+    """One-hot booleans: for n labels, an (n, classes) array."""
+    return labels[..., None] == np.arange(classes)
+
+
+def _picked(scores: Any, labels: Any) -> Any:
+    return scores[np.arange(len(labels)), labels]
+
+
+def _per_row(g: Any, reduction: str, scores: Any) -> Any:
+    return g[:, None] if reduction == "none" else _per_cost(g, reduction, len(scores))
+
+
+def _cross_entropy_rule(g: Any, out: Any, z: Any, labels: Any, reduction: str) -> Any:
+    prediction, target = softmax(z, dims=(1,)), is_class(labels, z.shape[1])
+    return _per_row(g, reduction, z) * (prediction - target)
+
+
+# These take scores of shape (n, classes), and n class numbers.
+nll_loss = ArrayOp(
+    "nll_loss",
+    lambda log_p, labels, reduction: -reduce(_picked(log_p, labels), reduction),
+    lambda g, out, log_p, labels, reduction: gate(
+        -_per_row(g, reduction, log_p), is_class(labels, log_p.shape[1])
+    ),
+    None,
+)
+
+cross_entropy = ArrayOp(
+    "cross_entropy",
+    lambda z, labels, reduction: nll_loss.forward(log_softmax(z, dims=(1,)), labels, reduction),
+    _cross_entropy_rule,
+    None,
+)
+
+
+def _soft_cross_entropy(z: Any, t: Any, reduction: str) -> Any:
+    terms = t * gate(log_softmax(z, dims=(1,)), t != 0)  # 0 ln 0 counts as 0
+    return -reduce(reduce_sum(terms, dims=(1,), keepdim=False), reduction)
+
+
+def _soft_cross_entropy_rule(g: Any, out: Any, z: Any, t: Any, reduction: str) -> Any:
+    mass = reduce_sum(t, dims=(1,), keepdim=True)  # 1, unless the classes are weighted
+    return _per_row(g, reduction, z) * (softmax(z, dims=(1,)) * mass - t)
+
+
+# The target is a weight for every class, such as a probability.
+soft_cross_entropy = ArrayOp(
+    "soft_cross_entropy",
+    _soft_cross_entropy,
+    _soft_cross_entropy_rule,
+    lambda g, out, z, t, reduction: -_per_row(g, reduction, z) * log_softmax(z, dims=(1,)),
+)

@@ -1,0 +1,91 @@
+"""Comparisons, and the functions that choose between pieces. Kinks follow PyTorch's conventions."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .op import Op
+
+# These have no rules: their results are booleans.
+less = Op("less", np.less, scalar=operator.lt, integers=True)
+less_equal = Op("less_equal", np.less_equal, scalar=operator.le, integers=True)
+greater = Op("greater", np.greater, scalar=operator.gt, integers=True)
+greater_equal = Op("greater_equal", np.greater_equal, scalar=operator.ge, integers=True)
+equal = Op("equal", np.equal, scalar=operator.eq, integers=True)
+not_equal = Op("not_equal", np.not_equal, scalar=operator.ne, integers=True)
+both = Op("and", np.bitwise_and, scalar=operator.and_, integers=True)
+either = Op("or", np.bitwise_or, scalar=operator.or_, integers=True)
+logical_not = Op("not", np.logical_not, scalar=operator.not_, integers=True)
+isfinite = Op("isfinite", np.isfinite, integers=True)
+
+
+def _gate(x: Any, is_open: Any) -> Any:
+    # Multiply the bits rather than the numbers: as quick as x * is_open, but ∞ and NaN give 0 too.
+    x = np.asarray(x)
+    return (x.view(np.int64 if x.itemsize == 8 else np.int32) * is_open).view(x.dtype)
+
+
+# x where the gate is open, and exactly 0 where it is shut.
+gate: Op = Op(
+    "gate",
+    _gate,
+    lambda g, out, x, is_open: gate(g, is_open),
+    None,
+    scalar=lambda x, is_open: x if is_open else 0.0,
+)
+
+
+def flat(g: Any, *values: Any) -> Any:
+    """The rule of a function whose slope is zero."""
+    return gate(g, False)
+
+
+where = Op(
+    "where",
+    np.where,
+    None,
+    lambda g, out, condition, x, y: gate(g, condition),
+    lambda g, out, condition, x, y: gate(g, logical_not(condition)),
+    scalar=lambda condition, x, y: x if condition else y,
+    integers=True,
+)
+
+sign = Op("sign", np.sign, flat, scalar=lambda x: x / abs(x), integers=True)
+step = Op("step", lambda x: np.sign(np.maximum(x, 0.0)), flat)
+absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers=True)
+
+relu = Op(
+    "relu",
+    lambda x: np.maximum(x, 0),
+    lambda g, out, x: gate(g, x > 0),
+    scalar=lambda x: 0.0 if x <= 0 else x,  # in this order, NaN stays NaN
+    integers=True,
+)
+
+# The winner takes the gradient, and a tie shares it.
+maximum = Op(
+    "maximum",
+    np.maximum,
+    lambda g, out, x, y: gate(g, x > y) + gate(g / 2, x == y),
+    lambda g, out, x, y: gate(g, y > x) + gate(g / 2, x == y),
+    scalar=lambda x, y: x if x >= y or x != x else y,
+    integers=True,
+)
+minimum = Op(
+    "minimum",
+    np.minimum,
+    lambda g, out, x, y: gate(g, x < y) + gate(g / 2, x == y),
+    lambda g, out, x, y: gate(g, y < x) + gate(g / 2, x == y),
+    scalar=lambda x, y: x if x <= y or x != x else y,
+    integers=True,
+)
+
+clamp = Op(
+    "clamp",
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    lambda g, out, x, low, high: gate(g, (low <= x) & (x <= high)),
+    lambda g, out, x, low, high: gate(g, (x < low) & (low <= high)),
+    lambda g, out, x, low, high: gate(g, (high < x) | (high < low)),
+    integers=True,
+)

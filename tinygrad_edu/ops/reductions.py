@@ -1,0 +1,176 @@
+"""Ops that collapse dimensions. `dims` is a sorted tuple of non-negative dimensions."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import detach
+from .arrays import Shape, dtype_of, shape_of
+from .elementary import sqrt
+from .op import ArrayOp, Op
+from .piecewise import absolute, gate, isfinite, sign, where
+from .shapes import along, broadcast, cast, cat, reshape, with_ones
+
+
+def count(x: Any, dims: Shape) -> int:
+    """How many elements of x go into each element of the result."""
+    shape = shape_of(x)
+    return math.prod([shape[d] for d in dims])
+
+
+def unreduce(reduced: Any, x: Any, dims: Shape) -> Any:
+    """Put back the collapsed dimensions, with size 1, so that `reduced` lines up with x."""
+    shape = with_ones(shape_of(x), dims)
+    return reduced if shape_of(reduced) == shape else reshape(reduced, shape=shape)
+
+
+def spread(g: Any, x: Any, dims: Shape) -> Any:
+    """Hand g to every element that was summed."""
+    return broadcast(unreduce(g, x, dims), shape=shape_of(x))
+
+
+def sum_to(g: Any, shape: Shape) -> Any:
+    """Undo broadcasting: an element that was used many times gets the sum of its gradients."""
+    if g.shape == shape:
+        return g
+    added = len(g.shape) - len(shape)
+    stretched = [added + d for d, size in enumerate(shape) if size != g.shape[added + d]]
+    total = reduce_sum(g, dims=(*range(added), *stretched), keepdim=False)
+    return reshape(total, shape=shape) if stretched else total
+
+
+reduce_sum = ArrayOp(
+    "sum",
+    lambda x, dims, keepdim: np.add.reduce(x, dims, keepdims=keepdim),
+    lambda g, out, x, dims, keepdim: spread(g, x, dims),
+    integers=True,
+)
+
+mean = ArrayOp(
+    "mean",
+    lambda x, dims, keepdim: reduce_sum(x, dims=dims, keepdim=keepdim) / count(x, dims),
+    lambda g, out, x, dims, keepdim: spread(g / max(count(x, dims), 1), x, dims),
+)
+
+
+def _share_ties(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool) -> Any:
+    wins = x == unreduce(out, x, dims)
+    winners = cast(reduce_sum(wins, dims=dims, keepdim=True), dtype=dtype_of(out))
+    return gate(unreduce(g, x, dims) / winners, wins)
+
+
+amax = ArrayOp(
+    "amax",
+    lambda x, dims, keepdim: np.maximum.reduce(x, dims, keepdims=keepdim),
+    _share_ties,
+    integers=True,
+)
+amin = ArrayOp(
+    "amin",
+    lambda x, dims, keepdim: np.minimum.reduce(x, dims, keepdims=keepdim),
+    _share_ties,
+    integers=True,
+)
+
+argmax = ArrayOp("argmax", lambda x, dim, keepdim: x.argmax(dim, keepdims=keepdim), integers=True)
+argmin = ArrayOp("argmin", lambda x, dim, keepdim: x.argmin(dim, keepdims=keepdim), integers=True)
+
+
+def _first_wins(name: str, extreme: Op, position: Op) -> Op:
+    """Like `extreme` along one dimension, but of tied elements the first takes all the gradient."""
+
+    def rule(g: Any, out: Any, x: Any, dim: int, keepdim: bool) -> Any:
+        places = np.arange(x.shape[dim]).reshape((-1,) + (1,) * (x.ndim - dim - 1))
+        return gate(unreduce(g, x, (dim,)), position(x, dim=dim, keepdim=True) == places)
+
+    return ArrayOp(
+        name, lambda x, dim, keepdim: extreme(x, dims=(dim,), keepdim=keepdim), rule, integers=True
+    )
+
+
+max_along = _first_wins("max", amax, argmax)
+min_along = _first_wins("min", amin, argmin)
+
+
+def _product_of_others(x: Any, dim: int) -> Any:
+    """For each element, the product of all the others. Dividing the total would fail at a zero."""
+    size = x.shape[dim]
+    if size <= 1:
+        return np.ones(x.shape, x.dtype)
+    if size % 2:
+        padded = cat(x, np.ones(with_ones(x.shape, (dim,)), x.dtype), dim=dim)
+        return _product_of_others(padded, dim)[along(dim, slice(size))]
+    # Pair the elements off. The others are an element's partner, and all the other pairs.
+    left, right = x[along(dim, slice(size // 2))], x[along(dim, slice(size // 2, None))]
+    other_pairs = _product_of_others(left * right, dim)
+    return cat(other_pairs * right, other_pairs * left, dim=dim)
+
+
+prod = ArrayOp(
+    "prod",
+    lambda x, dim, keepdim: np.multiply.reduce(x, dim, keepdims=keepdim),
+    lambda g, out, x, dim, keepdim: unreduce(g, x, (dim,)) * _product_of_others(x, dim),
+    integers=True,
+)
+
+
+def _cumsum_rule(g: Any, out: Any, x: Any, dim: int) -> Any:
+    backwards = along(dim, slice(None, None, -1))  # xᵢ is part of every total from i onwards
+    return cumsum(g[backwards], dim=dim)[backwards]
+
+
+cumsum: Op = ArrayOp("cumsum", lambda x, dim: x.cumsum(dim), _cumsum_rule, integers=True)
+
+
+def centred(x: Any, dims: Shape) -> Any:
+    """x minus its mean, and exactly 0 if all elements are equal, though their mean may round."""
+    if dims and count(x, dims):
+        x = x - detach(x)[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
+    return x - mean(x, dims=dims, keepdim=True)
+
+
+def _freedom(x: Any, dims: Shape, correction: float) -> float:
+    return max(count(x, dims) - correction, 0) or math.nan
+
+
+def _var(x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+    d = centred(x, dims)
+    return reduce_sum(d * d, dims=dims, keepdim=keepdim) / _freedom(x, dims, correction)
+
+
+def _var_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+    return unreduce(g, x, dims) * (2 / _freedom(x, dims, correction)) * centred(x, dims)
+
+
+def _nonzero(x: Any) -> Any:
+    """A safe divisor for a numerator that is 0 wherever x is."""
+    return where(x == 0, 1.0, x)
+
+
+var = ArrayOp("var", _var, _var_rule)
+
+std = ArrayOp(
+    "std",
+    lambda x, **options: sqrt(_var(x, **options)),
+    lambda g, out, x, **options: _var_rule(g / (2 * _nonzero(out)), out, x, **options),
+)
+
+
+def _norm(x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
+    size = absolute(x)
+    if not count(x, dims):
+        return reduce_sum(size, dims=dims, keepdim=keepdim)
+    top = amax(size, dims=dims, keepdim=True)  # in units of the largest, no power overflows
+    unit = _nonzero(gate(top, isfinite(top)))
+    total = reduce_sum((size / unit) ** p, dims=dims, keepdim=keepdim)
+    return total ** (1 / p) * reshape(unit, shape=shape_of(total))
+
+
+def _norm_rule(g: Any, out: Any, x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
+    ratio = x / _nonzero(unreduce(out, x, dims))
+    slope = ratio if p == 2 else sign(x) * _nonzero(absolute(ratio)) ** (p - 1)
+    return unreduce(g, x, dims) * slope
+
+
+norm = ArrayOp("norm", _norm, _norm_rule)

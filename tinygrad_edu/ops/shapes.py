@@ -1,0 +1,54 @@
+"""Ops that move elements without changing them. Each rule moves the gradient back."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from .arrays import Shape, shape_of
+from .op import ArrayOp, JointOp, Op
+
+reshape: Op = ArrayOp(
+    "reshape",
+    lambda x, shape: x.reshape(shape),
+    lambda g, out, x, shape: reshape(g, shape=shape_of(x)),
+    integers=True,
+)
+
+permute: Op = ArrayOp(
+    "permute",
+    lambda x, dims: x.transpose(dims),
+    lambda g, out, x, dims: permute(g, dims=tuple(dims.index(d) for d in range(len(dims)))),
+    integers=True,
+)
+
+# In these three the rule is g itself: the engine sums every share back to its input's shape, and
+# converts it to its input's dtype.
+broadcast = ArrayOp("broadcast", np.broadcast_to, lambda g, out, x, shape: g, integers=True)
+cast = Op("cast", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, integers=True)
+clone = Op("clone", np.copy, lambda g, out, x: g, integers=True)
+
+
+def along(dim: int, position: int | slice) -> tuple[int | slice, ...]:
+    """The index that picks `position` along one dimension: along(1, 5) is [:, 5]."""
+    return (slice(None),) * dim + (position,)
+
+
+def _cat_rule(g: Any, out: Any, *parts: Any, dim: int) -> list[Any]:
+    edges = accumulate((part.shape[dim] for part in parts), initial=0)
+    return [g[along(dim, slice(start, stop))] for start, stop in pairwise(edges)]
+
+
+cat = JointOp("cat", lambda *parts, dim: np.concatenate(parts, dim), _cat_rule, integers=True)
+
+stack = JointOp(
+    "stack",
+    lambda *parts, dim: np.stack(parts, dim),
+    lambda g, out, *parts, dim: [g[along(dim, i)] for i in range(len(parts))],
+    integers=True,
+)
+
+
+def with_ones(shape: Shape, dims: Shape) -> Shape:
+    """`shape` with the given dimensions shrunk to 1."""
+    return tuple([1 if d in dims else size for d, size in enumerate(shape)])
