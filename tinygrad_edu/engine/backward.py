@@ -1,0 +1,121 @@
+"""Backpropagation: the chain rule, applied to a graph from its result back to its leaves.
+
+The gradient at a node is the sum of the shares that its users hand back to it. So a node must wait
+until all its users have had their turn, which visiting in reverse topological order guarantees.
+"""
+
+from collections.abc import Callable, Container, Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import GraphError, ShapeError
+from ..ops.arrays import as_array, quietly
+from ..ops.indexing import add_at, index
+from .shares import shares
+
+if TYPE_CHECKING:
+    from .node import Node
+
+Grads = dict["Node", Any]
+
+
+def topological_order(root: "Node", since: int = 0) -> list["Node"]:
+    """`root` and all the tracked nodes that it depends on, each one after its inputs.
+
+    Nodes older than `since` are listed but not followed.
+    """
+    seen: set[Any] = {root, None}
+    nodes = [root]
+    for node in nodes:  # the list grows as we go, so there is no recursion, and no limit on depth
+        if node.op is not None and node._order >= since:
+            for source in node.inputs:
+                if source not in seen:
+                    seen.add(source)
+                    nodes.append(source)  # type: ignore[arg-type]
+    nodes.sort(key=attrgetter("_order"))
+    return nodes
+
+
+@quietly
+def backpropagate(
+    order: Sequence["Node"],
+    g: Any,
+    wanted: Container["Node"] | None = None,
+    operands_of: Callable[["Node"], Sequence[Any]] | None = None,
+) -> Grads:
+    """Send the gradient g back from the last node of `order`, and return every node's gradient.
+
+    A node that nothing reached is left out. No `.grad` is touched. Only `wanted` nodes need a
+    gradient, if that is given; `operands_of` replaces `node.saved` as what the rules are given.
+    """
+    walk = Walk({order[-1]: g}, wanted, operands_of)
+    grads = walk.grads
+    for node in reversed(order):
+        if node.op is not None and node in grads:
+            if operands_of is None:
+                node._pass_back(grads[node], walk)
+            else:
+                walk.pass_back(node, grads[node])
+    return grads
+
+
+class Walk:
+    """The running totals of one backward pass."""
+
+    __slots__ = ("_buffers", "grads", "operands_of", "wanted")
+
+    def __init__(
+        self,
+        grads: Grads,
+        wanted: Container["Node"] | None,
+        operands_of: Callable[["Node"], Sequence[Any]] | None,
+    ) -> None:
+        self.grads, self.wanted, self.operands_of = grads, wanted, operands_of
+        self._buffers: Grads = {}  # totals that no one else holds, so may be added to in place
+
+    def pass_back(self, node: "Node", g: Any) -> None:
+        """One step of the chain rule: add each input's share of g to that input's total."""
+        grads = self.grads
+        if node.op is index and type(g) is np.ndarray and self._add_in_place(node, g):
+            return
+        operands = node.saved if self.operands_of is None else self.operands_of(node)
+        for source, share in zip(node.inputs, shares(node, g, operands, self.wanted), strict=True):
+            if share is not None:
+                grads[source] = grads[source] + share if source in grads else share  # type: ignore[index]
+
+    def _add_in_place(self, node: Any, g: Any) -> bool:
+        """Picking n elements one by one would cost n² if each share were a whole array of zeros."""
+        source = node.inputs[0]
+        total: Any = self.grads.get(source)
+        if self.operands_of is not None or type(total) is not np.ndarray:
+            return False
+        if total is not self._buffers.get(source):
+            total = self.grads[source] = self._buffers[source] = total.copy()
+        add_at(total, g, *node.saved[2:], **node.options)
+        return True
+
+
+def seed(root: "Node", gradient: Any = None) -> Any:
+    """The gradient that a backward pass starts from: ∂root/∂root = 1, unless one is given."""
+    if not root._tracked:
+        raise GraphError(
+            "this result tracks no gradients: it was made under no_grad, or from constants alone. "
+            "Make its inputs with requires_grad=True"
+        )
+    data = root._data if root.op is None else root.saved[0]
+    if gradient is not None:
+        gradient = as_array(gradient._data if hasattr(gradient, "_tracked") else gradient)
+        if gradient.shape != np.shape(data):
+            raise ShapeError(
+                f"the gradient has shape {gradient.shape} but the node has {np.shape(data)}"
+            )
+    if type(data) is float:
+        return 1.0 if gradient is None else float(gradient)
+    if gradient is None and data.size != 1:
+        raise GraphError(
+            f"a gradient is the slope of one number, but this has shape {data.shape}. Reduce it "
+            "with .sum() or .mean(), or pass a gradient of that shape"
+        )
+    return np.array(1 if gradient is None else gradient, data.dtype, ndmin=data.ndim)

@@ -1,0 +1,173 @@
+"""Functions that make tensors. Each also takes `dtype`, `requires_grad` and `label`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError, ShapeError
+from ..functions.dimensions import sizes
+from ..ops.arrays import as_array, dtype_of, shape_of
+from .random import Generator, source
+from .tensor import Tensor
+
+
+def zeros(*size: Any, **options: Any) -> Tensor:
+    """A tensor of zeros.
+
+    >>> zeros(2)
+    Tensor([0., 0.])
+    """
+    return Tensor(np.zeros(sizes(size)), **options)
+
+
+def ones(*size: Any, **options: Any) -> Tensor:
+    """A tensor of ones.
+
+    >>> ones(2, dtype=int)
+    Tensor([1, 1])
+    """
+    return Tensor(np.ones(sizes(size)), **options)
+
+
+def full(size: Any, fill_value: float, **options: Any) -> Tensor:
+    """A tensor with one number everywhere.
+
+    >>> full((2,), 0.5)
+    Tensor([0.5, 0.5])
+    """
+    return Tensor(np.full(sizes((size,)), fill_value), **options)
+
+
+def zeros_like(x: Any, **options: Any) -> Tensor:
+    """Zeros with the shape and dtype of x.
+
+    >>> zeros_like([3.0, 4.0])
+    Tensor([0., 0.])
+    """
+    return Tensor(np.zeros(shape_of(x), dtype_of(x)), **options)
+
+
+def ones_like(x: Any, **options: Any) -> Tensor:
+    """Ones with the shape and dtype of x.
+
+    >>> ones_like([3, 4])
+    Tensor([1, 1])
+    """
+    return Tensor(np.ones(shape_of(x), dtype_of(x)), **options)
+
+
+def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
+    """The identity matrix, n by n or n by m.
+
+    >>> eye(2).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
+    return Tensor(np.eye(n, m), **options)
+
+
+def arange(start: float, end: float | None = None, step: float = 1, **options: Any) -> Tensor:
+    """start, start + step, and so on, stopping before `end`. `arange(n)` starts at 0.
+
+    >>> arange(3)
+    Tensor([0, 1, 2])
+    """
+    start, end = (0, start) if end is None else (start, end)
+    return Tensor(np.arange(start, end, step), **options)
+
+
+def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
+    """`steps` evenly spaced numbers, both ends included.
+
+    >>> linspace(0, 1, 3)
+    Tensor([0. , 0.5, 1. ])
+    """
+    return Tensor(np.linspace(start, end, steps), **options)
+
+
+def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+    """Random numbers, uniform from 0 to 1.
+
+    >>> rand(2, 3).shape
+    (2, 3)
+    """
+    return Tensor(source(generator).random(sizes(size)), **options)
+
+
+def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+    """Random numbers, normal with mean 0 and variance 1.
+
+    >>> randn(2, 3).shape
+    (2, 3)
+    """
+    return Tensor(source(generator).standard_normal(sizes(size)), **options)
+
+
+def randn_like(x: Any, **options: Any) -> Tensor:
+    """`randn` with the shape and dtype of x.
+
+    >>> randn_like([1.0, 2.0]).shape
+    (2,)
+    """
+    dtype = dtype_of(x) if dtype_of(x).kind == "f" else None
+    return randn(shape_of(x), **{"dtype": dtype, **options})
+
+
+def randint(
+    low: Any = 0,
+    high: Any = None,
+    size: Any = None,
+    *,
+    generator: Generator | None = None,
+    **options: Any,
+) -> Tensor:
+    """Random integers from `low` to `high` - 1. `randint(high, size)` starts at 0.
+
+    >>> randint(1, (3,))
+    Tensor([0, 0, 0])
+    """
+    if size is None and isinstance(high, tuple | list):
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
+    if size is None:
+        raise TypeError("randint needs a size, as in randint(0, 10, (3,))")
+    return Tensor(source(generator).integers(low, high, sizes((size,))), **options)
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> Tensor:
+    """The numbers 0 to n - 1, shuffled.
+
+    >>> sorted(randperm(3).tolist())
+    [0, 1, 2]
+    """
+    return Tensor(source(generator).permutation(n), **options)
+
+
+def multinomial(
+    weights: Any, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """Draw positions with probabilities proportional to `weights`, from a vector or from each row.
+
+    >>> multinomial([0.0, 5.0, 0.0], 2, replacement=True)
+    Tensor([1, 1])
+    """
+    weights = np.asarray(as_array(getattr(weights, "_data", weights)), np.float64)
+    if weights.ndim not in (1, 2):
+        raise ShapeError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise DataError("multinomial needs weights that are finite and not negative")
+    rows, needed = np.atleast_2d(weights), 1 if replacement else num_samples
+    if num_samples < 1 or np.any(np.count_nonzero(rows, axis=1) < needed):
+        raise DataError(f"cannot draw {num_samples} samples: a row has too few weights above 0")
+    if replacement:  # where does a uniform number fall among the running totals?
+        totals = rows.cumsum(axis=1)
+        darts = source(generator).random((len(rows), num_samples)) * totals[:, -1:]
+        picks = np.array(
+            [np.searchsorted(*pair, "right") for pair in zip(totals, darts, strict=True)]
+        )
+    else:  # a race, in which each position arrives after an exponential time with its own rate
+        with np.errstate(divide="ignore"):
+            picks = np.argsort(source(generator).exponential(size=rows.shape) / rows)[
+                :, :num_samples
+            ]
+    return Tensor(picks.reshape((*weights.shape[:-1], num_samples)), dtype=np.int64)

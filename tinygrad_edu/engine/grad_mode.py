@@ -1,0 +1,52 @@
+"""Whether ops are being recorded. Each thread has its own answer."""
+
+from collections.abc import Callable
+from contextlib import ContextDecorator
+from contextvars import ContextVar
+from typing import Any, Self
+
+# The modes that have been entered, as nested pairs: (innermost, (next, ...)).
+_modes: ContextVar[tuple[bool, Any]] = ContextVar("grad_modes", default=(True, None))
+current_mode = _modes.get
+
+
+def is_grad_enabled() -> bool:
+    """False inside `no_grad`."""
+    return current_mode()[0]
+
+
+class _GradMode(ContextDecorator):
+    enabled: bool
+
+    def __new__(cls, function: Callable[..., Any] | None = None) -> Self:
+        mode = super().__new__(cls)
+        return mode if function is None else mode(function)  # type: ignore[return-value]
+
+    def __enter__(self) -> None:
+        _modes.set((self.enabled, current_mode()))
+
+    def __exit__(self, *exception: object) -> None:
+        _modes.set(current_mode()[1])
+
+
+class no_grad(_GradMode):
+    """A context manager and decorator, inside which ops build no graph.
+
+    >>> from tinygrad_edu import Value
+    >>> with no_grad():
+    ...     (Value(2.0) * 3).requires_grad
+    False
+    """
+
+    enabled = False
+
+
+class enable_grad(_GradMode):
+    """Turns recording back on inside `no_grad`.
+
+    >>> with no_grad(), enable_grad():
+    ...     is_grad_enabled()
+    True
+    """
+
+    enabled = True

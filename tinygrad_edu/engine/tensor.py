@@ -1,0 +1,318 @@
+"""`Tensor`: an array in the graph.
+
+A graph must keep the arrays that the forward pass saw, so it never shares one that can still be
+written to. A tensor's array is private, and shared freely, until `.data` hands it out: that makes
+a copy, and from then on graphs copy it in turn.
+"""
+
+import operator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..errors import DataError, GraphError, ShapeError, TrackedError
+from ..functions.operand import ArrayOperand
+from ..functions.shaping import split_index
+from ..ops import Op, elementary, shapes
+from ..ops.arrays import FLOATS, NUMBERS, Array, Shape, as_array, quietly
+from ..ops.indexing import fill
+from ..ops.op import Options
+from .grad_mode import current_mode, is_grad_enabled
+from .node import NO_OPTIONS, Node
+from .origin import Origin
+
+USER = "user"
+
+
+class Tensor(Node, ArrayOperand):
+    """An array that records how it is used, if `requires_grad` is true. The data is copied.
+
+    >>> w = Tensor([1.0, -2.0], requires_grad=True)
+    >>> (w * w).sum().backward()
+    >>> w.grad
+    array([ 2., -4.])
+    """
+
+    __slots__ = ("_constants", "_grad_is_own", "_writer")
+    _writer: object  # who may write to `_data`: USER, a compiled step, or None for no one
+    _grad_is_own: bool  # False while `_grad` may share memory with another gradient
+    _constants: Any  # the untracked nodes among the operands, by position, for their names
+
+    _precedence = 3
+
+    def __init__(
+        self,
+        data: Any,
+        requires_grad: bool = False,
+        dtype: DTypeLike | None = None,
+        label: str = "",
+    ) -> None:
+        self._start(_own_array(data, dtype), None, (), (), NO_OPTIONS)
+        self.label = label
+        if requires_grad:
+            if dtype is not None and self.dtype.kind != "f":
+                raise DataError(f"only floats can have gradients, not {self.dtype}")
+            self.requires_grad_()
+
+    def _start(self, data: Any, op: Op | None, inputs: Any, saved: Any, options: Options) -> None:
+        Node._start(self, data, op, inputs, saved, options)
+        self._writer = self._constants = None
+        self._grad_is_own = False
+
+    @staticmethod
+    @quietly
+    def _apply(op: Op, operands: tuple[Any, ...], options: Options) -> "Tensor":
+        """Evaluate op, and record the call if any operand is tracked."""
+        inputs: list[Node | None] = []
+        values, writable, constants, tracked, ready = [], [], None, False, True
+        for i, x in enumerate(operands):
+            if isinstance(x, Node):
+                value = x._data
+                inputs.append(x if x._tracked else None)
+                if x._tracked:
+                    tracked = True
+                else:
+                    constants = {**(constants or {}), i: x} if len(operands) < 8 else None
+                if type(value) is not float and x._writer is not None:  # type: ignore[attr-defined]
+                    writable.append(i)
+            else:
+                value = x if type(x) in NUMBERS else as_array(x)
+                inputs.append(None)
+                if type(value) is np.ndarray:
+                    writable.append(i)
+            if type(value) not in NUMBERS and value.dtype.kind != "f":
+                ready = op.integers
+            values.append(value)
+
+        tracked = tracked and bool(op.rules) and current_mode()[0]
+        if tracked:
+            for i in writable:
+                values[i] = values[i].copy()
+        if not ready:
+            values = op.prepare(values)
+        out = _evaluate(op, values, options)
+        if tracked:
+            out = out if out.dtype.kind == "f" else out.astype(np.float64)
+            node = Tensor._make(out, op, tuple(inputs), (out, *values), options)
+            node._constants = constants
+            return node
+
+        node = Tensor._make(out)
+        if op is elementary.sigmoid:
+            node._origin = Origin(
+                op, None, (out, values[0].copy() if writable else values[0]), options
+            )
+        elif type(out) is np.ndarray and (out.base is not None or out is values[0]):
+            node._detach_from(op, operands, values, writable, options)
+        return node
+
+    def _detach_from(
+        self, op: Op, operands: Any, values: Any, writable: list[int], options: Options
+    ) -> None:
+        """This untracked result may be a view: of what, and can someone write to that?"""
+        if isinstance(operands[0], Tensor) and np.may_share_memory(self._data, values[0]):
+            self._origin = Origin(op, operands[0], (self._data, *values), options)
+        if any(np.may_share_memory(self._data, values[i]) for i in writable):
+            self._data = self._data.copy()
+
+    def _snapshot(self) -> Any:
+        return self._data if self._writer is None else self._data.copy()
+
+    def _rebind(self, array: Any) -> None:
+        """Hold a new array that no one else can write to. Graphs keep the old one."""
+        self._data, self._writer, self._origin = array, None, None
+
+    @property
+    def data(self) -> Array:
+        """The numbers, as a NumPy array. Writing to it changes the tensor, and no earlier graph."""
+        if self._writer is not USER:
+            self._data, self._writer = self._data.copy(), USER
+        return self._data  # type: ignore[no-any-return]
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        if data is self._data:
+            return  # t.data += x
+        array = _own_array(data, None)
+        if self.dtype.kind == "f" and not (hasattr(data, "dtype") and array.dtype.kind == "f"):
+            array = array.astype(self.dtype)
+        if array.shape != self.shape:
+            self._grad = None
+        self._rebind(array)
+
+    @property
+    def grad(self) -> Any:
+        """The gradient that `backward` found, as a NumPy array. It starts as None."""
+        if self._grad is not None and not self._grad_is_own:
+            self._grad, self._grad_is_own = self._grad.copy(), True
+        return self._grad
+
+    @grad.setter
+    def grad(self, gradient: Any) -> None:
+        if gradient is not None:
+            gradient = _own_array(gradient, self.dtype)
+            if gradient.shape not in (self.shape, ()):
+                raise ShapeError(
+                    f"the gradient has shape {gradient.shape} but the tensor has {self.shape}"
+                )
+            gradient = np.broadcast_to(gradient, self.shape)
+        self._grad, self._grad_is_own = gradient, False
+
+    def _receive(self, g: Any) -> None:
+        if self.op is None and self._grad is not None:
+            if g is None:
+                return
+            g = self._grad + g
+        self._grad, self._grad_is_own = np.asarray(g) if isinstance(g, np.generic) else g, False
+
+    def _update(self, result: Any) -> Any:
+        if result.shape != self.shape or not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            if self._tracked:
+                raise ShapeError(
+                    f"an update would change a shape from {self.shape} to {result.shape}"
+                )
+            return result
+        if self._origin is not None and self._origin.base is not None:
+            self[...] = result
+        else:
+            self._rebind(result._data.astype(self.dtype, copy=False))
+        return self
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if is_grad_enabled() and (self._tracked or getattr(value, "requires_grad", False)):
+            raise GraphError(
+                "a write to part of a tensor cannot carry a gradient. Build a new tensor with "
+                "tg.where, tg.cat or tg.stack; or, if no gradient is wanted, write under "
+                "tg.no_grad()"
+            )
+        arrays, pattern = split_index(key)
+        where = fill(pattern, tuple(x._data if isinstance(x, Node) else x for x in arrays))
+        value = as_array(value._data if isinstance(value, Node) else value)
+        if self.dtype.kind != "f" and np.any(value != quietly(value.astype)(self.dtype)):
+            raise DataError(f"a tensor of {self.dtype} cannot hold {value}. Make it of floats")
+        self._array_viewed()[where] = value
+        self.data[where] = value
+
+    def _array_viewed(self) -> Any:
+        """The part of the original tensor's array that this one is a view of, if it is one."""
+        if self._origin is None or self._origin.base is None:
+            return self.data
+        op, base, (_, _, *others), options = self._origin
+        return op.forward(base._array_viewed(), *others, **options)
+
+    @property
+    def shape(self) -> Shape:
+        return self._data.shape  # type: ignore[no-any-return]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._data.dtype  # type: ignore[no-any-return]
+
+    def requires_grad_(self, wanted: bool = True) -> Self:
+        if wanted and self.dtype.kind != "f":
+            self._rebind(self._data.astype(np.float64))
+        return super().requires_grad_(wanted)
+
+    def to(self, dtype: DTypeLike) -> "Tensor":
+        """The same numbers in another dtype. Gradients flow back between floats."""
+        dtype = checked_dtype(dtype)
+        if dtype == self.dtype:
+            return self
+        return shapes.cast(self if dtype.kind == "f" else self.detach(), dtype=dtype)
+
+    def size(self, dim: int | None = None) -> Any:
+        """The shape, or the size of one dimension."""
+        return self.shape if dim is None else self.shape[dim]
+
+    def dim(self) -> int:
+        """The number of dimensions."""
+        return self.ndim
+
+    def tolist(self) -> Any:
+        """The numbers as nested lists."""
+        return self._data.tolist()
+
+    def numpy(self) -> Array:
+        """The same as `.data`."""
+        return self.data
+
+    def contiguous(self) -> Self:
+        """The tensor itself: `view` works on any layout here."""
+        return self
+
+    def retain_grad(self) -> None:
+        """Nothing to do: every node keeps its gradient."""
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if self._tracked:
+            raise TrackedError(
+                "a plain array would drop the gradient of a tracked tensor. Join tensors with "
+                "tg.stack or tg.cat, or take .data if you only want the numbers"
+            )
+        return np.array(self.data, dtype, copy=copy)
+
+    def __index__(self) -> int:
+        return operator.index(self.item())
+
+    def __repr__(self) -> str:
+        if type(self._data) is not np.ndarray:
+            return f"Tensor({self._data!r})"
+        parts = [np.array2string(self._data, separator=", ", prefix="Tensor(")]
+        if self.dtype not in (np.float64, np.int64, np.bool_):
+            parts.append(f"dtype={self.dtype}")
+        if self._tracked:
+            parts.append("requires_grad=True" if self.op is None else f"op={self.op.name}")
+        if self.label:
+            parts.append(f"label={self.label!r}")
+        return f"Tensor({', '.join(parts)})"
+
+    nelement = ArrayOperand.numel
+
+    def long(self) -> "Tensor":
+        """`to(int64)`."""
+        return self.to(np.int64)
+
+    def double(self) -> "Tensor":
+        """`to(float64)`."""
+        return self.to(np.float64)
+
+    def float(self) -> "Tensor":
+        """`to(float32)`, as in PyTorch."""
+        return self.to(np.float32)
+
+
+def _evaluate(op: Op, values: list[Any], options: Options) -> Any:
+    try:
+        out = op(*values, **options)
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        given = " and ".join(str(getattr(value, "shape", ())) for value in values[:4])
+        raise ShapeError(f"{op.name} failed on shape {given}: {error}") from error
+    return out if type(out) is np.ndarray and out.dtype in FLOATS else as_array(out)
+
+
+def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """`dtype` as a NumPy dtype, if a tensor can have it."""
+    found = np.dtype(dtype)
+    if found not in FLOATS and found.kind not in "iub":
+        raise DataError(f"a tensor holds float64, float32, integers or booleans, not {found}")
+    return found
+
+
+def _own_array(data: Any, dtype: DTypeLike | None) -> Any:
+    """A private copy of the user's data."""
+    if isinstance(data, Node):
+        if data._tracked:
+            raise TrackedError(
+                "this is already a tracked node. Use it as it is, or .clone() or .detach() it"
+            )
+        data = data._data
+    array = as_array(data)
+    return array.copy() if dtype is None else array.astype(checked_dtype(dtype), order="C")
+
+
+def as_tensor(data: Any) -> Any:
+    """A node as it is, and any other data as a constant tensor."""
+    return data if isinstance(data, Node) else Tensor(data)

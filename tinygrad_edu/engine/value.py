@@ -1,0 +1,178 @@
+"""`Value`: one number in the graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShapeError
+from ..ops import Op, arithmetic, elementary
+from ..ops.arrays import NUMBERS, as_array
+from ..ops.op import Options
+from .backward import Walk
+from .grad_mode import current_mode, is_grad_enabled
+from .node import NO_OPTIONS, Node, next_order
+from .origin import Origin
+from .tensor import Tensor
+
+_new = object.__new__
+
+
+def _binary(op: Any, reflected: bool = False) -> Callable[["Value", Any], Any]:
+    """An operator such as `+`. It is `op(self, other)`, with the commonest case written out."""
+    forward = op.scalar
+
+    def operator(self: "Value", other: Any) -> Any:
+        if type(other) is Value and other._tracked:
+            left, right, x, y = self, other, self._data, other._data
+        elif type(other) is not float and type(other) is not int:
+            return op(other, self) if reflected else op(self, other)
+        elif reflected:
+            left, right, x, y = None, self, other, self._data
+        else:
+            left, right, x, y = self, None, self._data, other
+        if not (self._tracked and current_mode()[0]):
+            return op(other, self) if reflected else op(self, other)
+        node = _new(Value)
+        try:
+            node._data = node._out = forward(x, y)
+        except (ArithmeticError, ValueError):
+            node._data = node._out = op(x, y)
+        node.op, node._left, node._right = op, left, right
+        node._x, node._y, node._order = x, y, next_order()
+        node._tracked, node._grad, node.label = True, 0.0, ""
+        node._inputs = node._call = None
+        return node
+
+    return operator
+
+
+class Value(Node):
+    """A number that records how it is used, so that `backward` can find its gradient.
+
+    >>> x, w = Value(2.0, label="x"), Value(-3.0, label="w")
+    >>> y = (w * x + 7).relu()
+    >>> y.backward()
+    >>> y.data, x.grad, w.grad
+    (1.0, -3.0, 2.0)
+    """
+
+    # Most of a scalar graph is arithmetic on two numbers. Such a node keeps its record in these
+    # slots, with `_inputs` None: one object instead of three takes a third of the time.
+    __slots__ = ("_left", "_out", "_right", "_x", "_y")
+    _left: "Value | None"
+    _right: "Value | None"
+    _x: float
+    _y: float
+    _out: float
+
+    _precedence = 2
+    ndim = 0
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, data: Any, label: str = "") -> None:
+        self._start(data if type(data) is float else _as_float(data), None, (), (), NO_OPTIONS)
+        self._tracked, self._grad, self.label = True, 0.0, label
+
+    @property
+    def data(self) -> float:
+        """The number."""
+        return self._data  # type: ignore[no-any-return]
+
+    @data.setter
+    def data(self, number: float) -> None:
+        self._data = number if type(number) is float else _as_float(number)
+
+    @property
+    def grad(self) -> float:
+        """The gradient that `backward` found. It starts at 0.0."""
+        return self._grad or 0.0
+
+    @grad.setter
+    def grad(self, number: float | None) -> None:
+        self._grad = number if type(number) is float else _as_float(number or 0.0)
+
+    def _apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> Any:
+        """Evaluate op, and record the call if any operand is tracked."""
+        numbers, inputs, tracked = [], [], False
+        for x in operands:
+            if isinstance(x, Value):
+                numbers.append(x._data)
+                inputs.append(x if x._tracked else None)
+                tracked = tracked or x._tracked
+            elif type(x) in NUMBERS or isinstance(x, np.number | np.bool_):
+                numbers.append(x if type(x) in NUMBERS else as_array(x).item())
+                inputs.append(None)
+            else:
+                return Tensor._apply(op, operands, options)
+        out = op.on_floats(numbers, options)
+        if type(out) is np.ndarray:
+            return Tensor._apply(op, operands, options)
+        if type(out) is bool and not op.rules:
+            return out  # a comparison
+        saved = (float(out), *numbers)
+        if tracked and op.rules and is_grad_enabled():
+            return Value._make(saved[0], op, tuple(inputs), saved, options)
+        node = Value._make(saved[0])
+        if op is elementary.sigmoid:
+            node._origin = Origin(op, None, saved, options)
+        return node
+
+    __add__, __radd__ = _binary(arithmetic.add), _binary(arithmetic.add, reflected=True)
+    __sub__, __rsub__ = _binary(arithmetic.sub), _binary(arithmetic.sub, reflected=True)
+    __mul__, __rmul__ = _binary(arithmetic.mul), _binary(arithmetic.mul, reflected=True)
+    __truediv__, __rtruediv__ = _binary(arithmetic.div), _binary(arithmetic.div, reflected=True)
+    __pow__, __rpow__ = _binary(arithmetic.power), _binary(arithmetic.power, reflected=True)
+
+    @property
+    def inputs(self) -> tuple[Node | None, ...]:
+        return (self._left, self._right) if self._inputs is None else self._inputs
+
+    @property
+    def saved(self) -> tuple[Any, ...]:
+        return (self._out, self._x, self._y) if self._inputs is None else self._saved
+
+    @property
+    def options(self) -> Options:
+        return NO_OPTIONS if self._inputs is None else self._options
+
+    def _pass_back(self, g: Any, walk: Walk) -> None:
+        if not g:
+            return  # every share of zero is zero
+        if self._inputs is None:
+            left, right, grads = self._left, self._right, walk.grads
+            left_rule, right_rule = self.op.rules  # type: ignore[union-attr]
+            try:
+                a = 0.0 if left is None else left_rule(g, self._out, self._x, self._y)  # type: ignore[misc]
+                b = 0.0 if right is None else right_rule(g, self._out, self._x, self._y)  # type: ignore[misc]
+                if type(a + b) is float:
+                    if left is not None:
+                        grads[left] = grads[left] + a if left in grads else a
+                    if right is not None:
+                        grads[right] = grads[right] + b if right in grads else b
+                    return
+            except ArithmeticError:
+                pass
+        walk.pass_back(self, g)  # the general way, which also copes with 1 / 0 and (-1) ** 0.5
+
+    def _receive(self, g: Any) -> None:
+        self._grad = (g or 0.0) + self._grad if self.op is None and self._grad else g
+
+    def _update(self, result: Any) -> Any:
+        if not isinstance(result, Value):
+            return result
+        self._data = result._data
+        return self
+
+    def __repr__(self) -> str:
+        label = f", label={self.label!r}" if self.label else ""
+        return f"Value(data={self._data}, grad={self.grad}{label})"
+
+
+def _as_float(data: Any) -> float:
+    array = as_array(data)
+    if array.shape:
+        raise ShapeError(
+            f"a Value holds one number, but this has shape {array.shape}. Use a Tensor"
+        )
+    return float(array)
