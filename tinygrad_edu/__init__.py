@@ -1,0 +1,164 @@
+"""A from-scratch autograd engine for people who learn and teach neural networks.
+
+>>> x = Value(3.0)
+>>> (x * x).backward()
+>>> x.grad
+6.0
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from numpy import float32, float64, int32, int64
+
+from . import nn, optim
+from .engine.creation import (
+    arange,
+    eye,
+    full,
+    linspace,
+    multinomial,
+    ones,
+    ones_like,
+    rand,
+    randint,
+    randn,
+    randn_like,
+    randperm,
+    zeros,
+    zeros_like,
+)
+from .engine.grad_mode import enable_grad, is_grad_enabled, no_grad
+from .engine.random import Generator, manual_seed
+from .engine.tensor import Tensor
+from .engine.transforms import grad, gradients, hessian, jacobian, value_and_grad
+from .engine.value import Value
+from .errors import (
+    CompileError,
+    DataError,
+    GraphError,
+    LabelError,
+    MissingExtra,
+    ShapeError,
+    TrackedError,
+)
+from .functions.elementwise import (
+    abs,
+    clamp,
+    cos,
+    exp,
+    expm1,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    pow,
+    relu,
+    sigmoid,
+    sign,
+    sin,
+    sqrt,
+    tanh,
+    where,
+)
+from .functions.products import einsum, matmul
+from .functions.reducing import (
+    all,
+    amax,
+    amin,
+    any,
+    argmax,
+    argmin,
+    cumsum,
+    log_softmax,
+    logsumexp,
+    max,
+    mean,
+    min,
+    norm,
+    prod,
+    softmax,
+    std,
+    sum,
+    var,
+)
+from .functions.shaping import (
+    cat,
+    flatten,
+    gather,
+    permute,
+    reshape,
+    split,
+    squeeze,
+    stack,
+    transpose,
+    tril,
+    unbind,
+    unsqueeze,
+)
+from .ops import ArrayOp, Op
+
+if TYPE_CHECKING:
+    from . import datasets, models, plot
+    from .checks.by_hand import check_by_hand
+    from .checks.diagnose import diagnose
+    from .checks.gradcheck import GradientMismatch, gradcheck
+    from .compiler.step import compile
+    from .training.checkpoint import load, save
+    from .training.fit import fit
+    from .training.history import History
+    from .viz.draw import draw
+    from .viz.explain import explain
+    from .viz.stepper import stepper
+
+__version__ = "0.1.0"
+
+tensor = Tensor
+long = int64
+
+# These are imported on first use, so that `import tinygrad_edu` stays quick.
+_LAZY_MODULES = ("datasets", "models", "plot")
+_LAZY_NAMES = {
+    "check_by_hand": ".checks.by_hand",
+    "diagnose": ".checks.diagnose",
+    "GradientMismatch": ".checks.gradcheck",
+    "gradcheck": ".checks.gradcheck",
+    "compile": ".compiler.step",
+    "load": ".training.checkpoint",
+    "save": ".training.checkpoint",
+    "fit": ".training.fit",
+    "History": ".training.history",
+    "draw": ".viz.draw",
+    "explain": ".viz.explain",
+    "stepper": ".viz.stepper",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f".{name}", __name__)
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY_NAMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+# fmt: off
+__all__ = [
+    "ArrayOp", "CompileError", "DataError", "Generator", "GradientMismatch", "GraphError",
+    "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor", "TrackedError", "Value",
+    "abs", "all", "amax", "amin", "any", "arange", "argmax", "argmin", "cat", "check_by_hand",
+    "clamp", "compile", "cos", "cumsum", "datasets", "diagnose", "draw", "einsum", "enable_grad",
+    "exp", "explain", "expm1", "eye", "fit", "flatten", "float32", "float64", "full", "gather",
+    "grad", "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian",
+    "linspace", "load", "log", "log1p", "log_softmax", "logsumexp", "long", "manual_seed", "matmul",
+    "max", "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad", "norm",
+    "ones", "ones_like", "optim", "permute", "plot", "pow", "prod", "rand", "randint", "randn",
+    "randn_like", "randperm", "relu", "reshape", "save", "sigmoid", "sign", "sin", "softmax",
+    "split", "sqrt", "squeeze", "stack", "std", "stepper", "sum", "tanh", "tensor", "transpose",
+    "tril", "unbind", "unsqueeze", "value_and_grad", "var", "where", "zeros", "zeros_like",
+]
+# fmt: on

@@ -1,0 +1,178 @@
+"""Losses for choosing one of K classes.
+
+The scores have shape (n, K), or (K,) for one sample, or (n, K, d₁, ...) for a class at each place.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...errors import LabelError, ShapeError
+from ...functions.shaping import stacked
+from ...ops import Op, losses
+from ...ops.arrays import Shape, shape_of
+from ...ops.checks import require
+from ...ops.piecewise import gate
+from ...ops.products import rows
+from ...ops.shapes import cast
+from .arguments import all_below, as_node, numbers, whole_numbers
+from .losses import check_reduction
+
+
+def cross_entropy(
+    output: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Any:
+    """-ln softmax(output)[target]. Give it raw scores: it applies the softmax itself.
+
+    The target is class numbers, or probabilities with the output's shape. `weight` has a factor
+    for each class, samples labelled `ignore_index` do not count, and `label_smoothing` moves that
+    much of each target's probability evenly to all the classes.
+
+    >>> cross_entropy([[900.0, -900.0]], [1]).item()
+    1800.0
+    """
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
+    output, target = as_node(output), stacked(target)
+    if shape_of(target) != output.shape or not output.shape:
+        return _from_labels(
+            losses.cross_entropy,
+            output,
+            target,
+            weight,
+            ignore_index,
+            reduction,
+            float(label_smoothing),
+        )
+
+    check_reduction(reduction)
+    scores, target = _as_rows(output), _as_rows(as_node(target))
+    given = numbers(target)
+    if scores.shape[1] == 1 and output.ndim > 1:
+        raise ShapeError(
+            f"cross_entropy needs a score for each class, but the output has shape {output.shape}. "
+            "For a single score, use binary_cross_entropy_with_logits"
+        )
+    require(
+        (given >= 0) & (given <= 1),
+        given,
+        complaint=lambda bad: LabelError(
+            f"a target with the output's shape {output.shape} must hold probabilities, but one is "
+            f"{bad}"
+        ),
+    )
+    target = _smoothed(target, _class_weights(weight, scores), float(label_smoothing))
+    loss = losses.soft_cross_entropy(scores, target, reduction=reduction)
+    return loss.reshape(_label_shape(output)) if reduction == "none" else loss
+
+
+def nll_loss(
+    output: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Any:
+    """-output[target], where the output holds log-probabilities. Options as in `cross_entropy`.
+
+    >>> nll_loss([[-0.5, -3.0]], [1]).item()
+    3.0
+    """
+    return _from_labels(losses.nll_loss, as_node(output), target, weight, ignore_index, reduction)
+
+
+def _label_shape(output: Any) -> Shape:
+    shape: Shape = output.shape
+    return shape[:1] + shape[2:] if len(shape) > 1 else ()
+
+
+def _as_rows(x: Any) -> Any:
+    """A matrix with a row for each label."""
+    return rows(x.permute(0, *range(2, x.ndim), 1) if x.ndim > 2 else x)
+
+
+def _class_weights(weight: Any, scores: Any) -> Any:
+    if weight is None:
+        return None
+    if shape_of(weight) != scores.shape[1:]:
+        raise ShapeError(
+            f"weight needs one number for each of {scores.shape[1]} classes, not shape "
+            f"{shape_of(weight)}"
+        )
+    return as_node(weight).to(scores.dtype)
+
+
+def _smoothed(target: Any, weight: Any, smoothing: float) -> Any:
+    if smoothing:
+        target = target * (1 - smoothing) + smoothing / target.shape[1]
+    return target if weight is None else target * weight
+
+
+def _from_labels(
+    op: Op,
+    output: Any,
+    target: Any,
+    weight: Any,
+    ignore_index: int,
+    reduction: str,
+    smoothing: float = 0.0,
+) -> Any:
+    check_reduction(reduction)
+    labels = numbers(target)
+    if not output.shape or labels.shape != _label_shape(output):
+        raise ShapeError(
+            f"{op.name} takes scores of shape (n, classes) and n class numbers, "
+            f"but the shapes are {output.shape} and {labels.shape}"
+        )
+    scores, labels = _as_rows(output), labels.reshape(-1)
+    classes = scores.shape[1]
+    plain = weight is None and not smoothing and not 0 <= ignore_index < classes
+    if not (plain and all_below(labels, classes)):
+        labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
+        plain = plain and all_below(labels, classes)
+    if plain:
+        loss = op(scores, labels, reduction=reduction)
+    else:
+        loss = _with_options(
+            op, scores, labels, _class_weights(weight, scores), ignore_index, reduction, smoothing
+        )
+    return loss.reshape(_label_shape(output)) if reduction == "none" and output.ndim != 2 else loss
+
+
+def _with_options(
+    op: Op,
+    scores: Any,
+    labels: Any,
+    weight: Any,
+    ignore_index: int,
+    reduction: str,
+    smoothing: float,
+) -> Any:
+    counted = labels != ignore_index
+    labels = labels * counted  # any valid class will do for the samples that do not count
+    importance = cast(counted, dtype=scores.dtype if scores.dtype.kind == "f" else np.dtype(float))
+    if weight is not None:
+        importance = weight[labels] * importance
+    if smoothing:
+        target = cast(losses.is_class(labels, scores.shape[1]), dtype=importance.dtype)
+        costs = losses.soft_cross_entropy(
+            scores, _smoothed(target, weight, smoothing), reduction="none"
+        )
+    else:
+        costs = op(scores, labels, reduction="none")
+        costs = costs if weight is None else costs * importance
+    costs = gate(costs, counted)
+    return (
+        costs
+        if reduction == "none"
+        else costs.sum() / importance.sum()
+        if reduction == "mean"
+        else costs.sum()
+    )

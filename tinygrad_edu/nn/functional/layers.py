@@ -1,0 +1,152 @@
+"""What the layers compute, with the weights as arguments."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...engine.random import source
+from ...engine.tensor import Tensor
+from ...errors import ShapeError
+from ...functions.dimensions import sizes
+from ...functions.reducing import mean, var
+from ...ops import activations, products
+from ...ops.arrays import shape_of
+from ...ops.losses import is_class
+from ...ops.piecewise import gate, where
+from ...ops.shapes import cast
+from .arguments import as_node, numbers, whole_numbers
+
+
+def linear(x: Any, weight: Any, bias: Any = None) -> Any:
+    """x Wᵀ + b.
+
+    >>> linear([[1.0, 2.0]], [[3.0, 4.0]], [0.5])
+    Tensor([[11.5]])
+    """
+    x, weight = as_node(x), as_node(weight)
+    shape, weight_shape = x.shape, weight.shape
+    if len(weight_shape) != 2:
+        raise ShapeError(f"Linear needs a weight of shape (outputs, features), not {weight_shape}")
+    if not shape or shape[-1] != weight_shape[1]:
+        given = shape[-1] if shape else "no dimension"
+        raise ShapeError(
+            f"Linear expects {weight_shape[1]} features but the input has {given} (shape {shape})"
+        )
+    return products.linear(x, weight) if bias is None else products.linear(x, weight, bias)
+
+
+def embedding(x: Any, weight: Any, padding_idx: int | None = None) -> Any:
+    """Row number x of `weight`, for each integer in x. Row `padding_idx` gets no gradient.
+
+    >>> embedding([1, 1], [[0.0], [7.0]]).tolist()
+    [[7.0], [7.0]]
+    """
+    weight = as_node(weight)
+    x = whole_numbers(x, len(weight), "an embedding's indices")
+    rows = weight[x]
+    if padding_idx is None:
+        return rows
+    return where((x == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
+
+
+def one_hot(labels: Any, num_classes: int = -1) -> Tensor:
+    """For each label, a vector of integers with a 1 at that position.
+
+    >>> one_hot([2, 0]).tolist()
+    [[0, 0, 1], [1, 0, 0]]
+    """
+    if num_classes == -1:
+        num_classes = int(np.max(numbers(labels), initial=0)) + 1
+    labels = whole_numbers(labels, num_classes, "the labels of one_hot")
+    return Tensor._make(cast(is_class(labels, num_classes), dtype=np.dtype(np.int64)))
+
+
+def dropout(x: Any, p: float = 0.5, training: bool = True) -> Any:
+    """Zero each element with probability p, and scale the rest so that the mean stays the same.
+
+    >>> dropout([1.0, 2.0], p=1.0)
+    Tensor([0., 0.])
+    """
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout needs a probability from 0 to 1, not {p}")
+    x = as_node(x)
+    if not training or p == 0:
+        return x
+    kept = gate(x, source().random(x.shape or None, np.float32) >= float(p))
+    return kept if p == 1 else kept * (1 / (1 - float(p)))
+
+
+def _scale_and_shift(x: Any, weight: Any, bias: Any) -> Any:
+    x = x if weight is None else x * weight
+    return x if bias is None else x + bias
+
+
+def layer_norm(
+    x: Any,
+    normalized_shape: int | Sequence[int],
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+) -> Any:
+    """(x - mean) / √(variance + eps) · weight + bias, over the last dimensions of each sample.
+
+    >>> layer_norm([[1.0, 5.0]], 2, eps=0)
+    Tensor([[-1.,  1.]])
+    """
+    x, shape = as_node(x), sizes((normalized_shape,))
+    if x.shape[x.ndim - len(shape) :] != shape:
+        raise ShapeError(
+            f"LayerNorm expects a shape that ends in {shape}, but the input has {x.shape}"
+        )
+    dims = tuple(range(x.ndim - len(shape), x.ndim))
+    return _scale_and_shift(activations.standardize(x, dims=dims, eps=float(eps)), weight, bias)
+
+
+def batch_norm(
+    x: Any,
+    running_mean: Any,
+    running_var: Any,
+    weight: Any = None,
+    bias: Any = None,
+    training: bool = False,
+    momentum: Any = 0.1,
+    eps: float = 1e-5,
+) -> Any:
+    """Standardise each feature (dimension 1): in training by the batch's own statistics, which the
+    running ones then move towards, and otherwise by the running ones.
+
+    >>> batch_norm([[1.0], [5.0]], None, None, training=True, eps=0).tolist()
+    [[-1.0], [1.0]]
+    """
+    x = as_node(x)
+    for given in (running_mean, running_var, weight, bias):
+        if x.ndim < 2 or (given is not None and shape_of(given) != x.shape[1:2]):
+            features = "features" if given is None else len(given)
+            raise ShapeError(
+                f"BatchNorm expects shape (batch, {features}, ...) but the input has {x.shape}"
+            )
+
+    def per_feature(v: Any) -> Any:
+        if v is None:
+            return None
+        return as_node(v) if x.ndim == 2 else as_node(v).reshape(-1, *[1] * (x.ndim - 2))
+
+    if training:
+        dims = (0, *range(2, x.ndim))
+        if math.prod(x.shape[d] for d in dims) < 2:
+            raise ShapeError(
+                "BatchNorm needs more than one sample to train on, but the input has shape "
+                f"{x.shape}. To predict, call .eval() first"
+            )
+        for running, statistic in ((running_mean, mean), (running_var, var)):
+            if running is not None:
+                moved = (1 - momentum) * running._data + momentum * statistic(x._data, dims)
+                running._rebind(cast(moved, dtype=running.dtype))
+        standard = activations.standardize(x, dims=dims, eps=float(eps))
+    elif running_mean is None or running_var is None:
+        raise ValueError("batch_norm needs running_mean and running_var unless training=True")
+    else:
+        standard = (x - per_feature(running_mean)) / (per_feature(running_var) + float(eps)).sqrt()
+    return _scale_and_shift(standard, per_feature(weight), per_feature(bias))

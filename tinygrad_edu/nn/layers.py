@@ -1,0 +1,170 @@
+"""The basic layers. Weights have PyTorch's names, layouts and initial scales."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..engine.random import source
+from ..engine.tensor import as_tensor
+from ..functions.shaping import flatten
+from . import functional as F
+from .module import Module, Parameter
+
+
+def check_sizes(layer: object, **sizes: Any) -> None:
+    for name, size in sizes.items():
+        if not isinstance(size, int | np.integer) or size < 1:
+            raise ValueError(
+                f"{type(layer).__name__} needs a positive integer for {name}, not {size!r}"
+            )
+
+
+def initial(shape: tuple[int, ...], fan_in: int, dtype: DTypeLike | None) -> Parameter:
+    """Uniform within ±1/√fan_in, so that a sum of fan_in terms is about as large as its inputs."""
+    bound = fan_in**-0.5
+    return Parameter(source().uniform(-bound, bound, shape), dtype=dtype)
+
+
+class Linear(Module):
+    """x Wᵀ + b, with a row of W for each output.
+
+    >>> Linear(3, 2)(np.ones((5, 3))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        check_sizes(self, in_features=in_features, out_features=out_features)
+        self.in_features, self.out_features = in_features, out_features
+        self.weight = initial((out_features, in_features), in_features, dtype)
+        self.bias = initial((out_features,), in_features, dtype) if bias else None
+
+    def forward(self, x: Any) -> Any:
+        return F.linear(x, self.weight, self.bias)
+
+
+class Sequential(Module):
+    """Layers applied one after another. Give a dict to name them.
+
+    >>> network = Sequential(Linear(3, 4), Linear(4, 2))
+    >>> [name for name, _ in network.named_parameters()]
+    ['0.weight', '0.bias', '1.weight', '1.bias']
+    """
+
+    def __init__(self, *layers: Any) -> None:
+        named = layers[0] if len(layers) == 1 and isinstance(layers[0], Mapping) else None
+        self._names: list[str] = []
+        for name, layer in enumerate(layers) if named is None else named.items():
+            self._add(str(name), layer)
+
+    def _add(self, name: str, layer: Any) -> None:
+        if isinstance(layer, type):
+            raise TypeError(f"Sequential needs layers, not classes: write {layer.__name__}()")
+        if not callable(layer):
+            raise TypeError(
+                f"Sequential needs layers, not {type(layer).__name__}. For a list, write "
+                "Sequential(*layers)"
+            )
+        setattr(self, name, layer)
+        if name not in self._names:
+            self._names.append(name)
+
+    def append(self, layer: Any) -> "Sequential":
+        """Add a layer at the end."""
+        self._add(str(len(self)), layer)
+        return self
+
+    def forward(self, x: Any) -> Any:
+        for name in self._names:
+            x = getattr(self, name)(x)
+        return x
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self, name) for name in self._names)
+
+    def __getitem__(self, position: int | slice) -> Any:
+        if isinstance(position, slice):
+            return Sequential(*list(self)[position])
+        return getattr(self, self._names[position])
+
+    def __setitem__(self, position: int, layer: Any) -> None:
+        self._add(self._names[position], layer)
+
+
+class Embedding(Module):
+    """A table with a learnt vector for each of the integers 0 to num_embeddings - 1.
+
+    >>> Embedding(27, 10)([[0, 26, 5]]).shape
+    (1, 3, 10)
+    """
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        check_sizes(self, num_embeddings=num_embeddings, embedding_dim=embedding_dim)
+        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        self.padding_idx = padding_idx
+        table = source().standard_normal((num_embeddings, embedding_dim))
+        if padding_idx is not None:
+            table[padding_idx] = 0
+        self.weight = Parameter(table, dtype=dtype)
+
+    def forward(self, x: Any) -> Any:
+        return F.embedding(x, self.weight, self.padding_idx)
+
+
+class Dropout(Module):
+    """In training, zero each element with probability p and scale the rest by 1 / (1 - p).
+
+    >>> Dropout(0.5).eval()([1.0, 2.0])
+    Tensor([1., 2.])
+    """
+
+    def __init__(self, p: float = 0.5) -> None:
+        if not 0 <= p <= 1:
+            raise ValueError(f"Dropout needs a probability from 0 to 1, not {p}")
+        self.p = p
+
+    def forward(self, x: Any) -> Any:
+        return F.dropout(x, self.p, self.training)
+
+
+class Flatten(Module):
+    """Make each sample a vector.
+
+    >>> Flatten()(np.ones((5, 3, 4))).shape
+    (5, 12)
+    """
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: Any) -> Any:
+        return flatten(as_tensor(x), self.start_dim, self.end_dim)
+
+
+class Identity(Module):
+    """Does nothing: the activation of a linear unit.
+
+    >>> Identity()(2.0)
+    2.0
+    """
+
+    def forward(self, x: Any) -> Any:
+        return x

@@ -1,0 +1,204 @@
+"""A module holds parameters and other modules, and computes something with them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..engine.node import Node, next_order
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from ..errors import DataError, ShapeError
+from ..ops.arrays import FLOATS, Array, as_array
+
+
+class Parameter(Tensor):
+    """A tensor that a module's `parameters()` lists, and that is tracked by default.
+
+    >>> Parameter([1, 2])
+    Tensor([1., 2.], requires_grad=True)
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self, data: Any, requires_grad: bool = True, dtype: DTypeLike | None = None, label: str = ""
+    ) -> None:
+        super().__init__(
+            data._data if isinstance(data, Node) else data, requires_grad, dtype, label
+        )
+
+
+class Call(NamedTuple):
+    """One call of a module, kept by the nodes that it returned, for pictures and diagnosis.
+
+    The call made exactly the nodes whose creation numbers lie between `start` and `stop`.
+    """
+
+    module: "Module"
+    start: int
+    stop: int
+    inner: "Call | None"  # a call inside this one that returned the same node
+
+
+class Module:
+    """The base of all layers and models. A subclass sets attributes and defines `forward`.
+
+    Parameters and layers are found among the attributes, also inside lists, tuples and dicts.
+
+    >>> class Scale(Module):
+    ...     def __init__(self):
+    ...         self.factor = Parameter(2.0)
+    ...     def forward(self, x):
+    ...         return self.factor * x
+    >>> Scale()([1.0, 3.0]).data
+    array([2., 6.])
+    """
+
+    training = True
+    _buffers: tuple[str, ...] = ()
+
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define forward")
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        start = next_order()
+        output = self.forward(*inputs, **options)
+        for node in output if type(output) in (list, tuple) else (output,):
+            if isinstance(node, Node) and node._order > start and node.op is not None:
+                node._call = tuple.__new__(Call, (self, start, next_order(), node._call))
+        return output
+
+    def register_buffer(self, name: str, tensor: Any) -> None:
+        """Add a tensor that is saved with the module but not trained, such as a running mean."""
+        setattr(
+            self, name, tensor if tensor is None or isinstance(tensor, Tensor) else Tensor(tensor)
+        )
+        self._buffers = (*self._buffers, name)
+
+    def _members(self, prefix: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
+        """Every module, parameter and buffer in here, under each dotted name that leads to it."""
+        for name, member in vars(self).items():
+            if name in self._buffers and member is not None:
+                yield prefix + name, member
+            else:
+                yield from _search(prefix + name, member, (*above, id(self)))
+
+    def _each_once(self, kinds: Any) -> list[tuple[str, Any]]:
+        found: dict[int, tuple[str, Any]] = {}
+        for name, member in self._members():
+            if isinstance(member, kinds):
+                found.setdefault(id(member), (name, member))
+        return list(found.values())
+
+    def named_parameters(self) -> list[tuple[str, Any]]:
+        """Each parameter once, with a name such as "layers.0.weight"."""
+        return self._each_once(Parameter | Value)
+
+    def parameters(self) -> list[Any]:
+        """Each parameter once."""
+        return [parameter for _, parameter in self.named_parameters()]
+
+    def named_modules(self) -> list[tuple[str, "Module"]]:
+        """This module, named "", and each module inside it once."""
+        return [("", self), *self._each_once(Module)]
+
+    def modules(self) -> list["Module"]:
+        """This module, and each module inside it once."""
+        return [module for _, module in self.named_modules()]
+
+    def zero_grad(self) -> None:
+        """Forget the gradients, so that the next `backward` does not add to them."""
+        for parameter in self.parameters():
+            parameter._grad = None
+
+    def requires_grad_(self, wanted: bool = True) -> Self:
+        """Freeze every parameter, with False, or thaw them."""
+        for parameter in self.parameters():
+            parameter.requires_grad_(wanted)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch layers such as Dropout and BatchNorm1d to their training behaviour."""
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        """Switch them to their behaviour for prediction."""
+        return self.train(False)
+
+    def to(self, dtype: DTypeLike) -> Self:
+        """Convert the parameters and buffers, in place, to float32 or float64."""
+        if np.dtype(dtype) not in FLOATS:
+            raise DataError(f"a module holds float64 or float32, not {np.dtype(dtype)}")
+        if np.dtype(dtype) != np.float64 and self._each_once(Value):
+            raise DataError("a network of Values is always float64")
+        for _, tensor in self._each_once(Tensor):
+            if tensor.dtype.kind == "f":
+                tensor._rebind(tensor._data.astype(dtype))
+                tensor.grad = tensor._grad
+        return self
+
+    def _state(self) -> dict[str, Any]:
+        return {name: member for name, member in self._members() if isinstance(member, Node)}
+
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of every parameter and buffer, as NumPy arrays under PyTorch's names."""
+        return {name: np.array(node._data, order="C") for name, node in self._state().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
+        """Copy numbers in, all or nothing. Unless `strict`, missing and extra names are allowed."""
+        own = self._state()
+        missing, extra = [n for n in own if n not in state], [n for n in state if n not in own]
+        if strict and (missing or extra):
+            problems = [
+                f"{what} {', '.join(names)}"
+                for what, names in (("lack", missing), ("have an extra", extra))
+                if names
+            ]
+            raise ValueError(
+                f"the weights do not fit this {type(self).__name__}: they {' and '.join(problems)}"
+            )
+        arrays = {name: _checked(name, state[name], own[name]) for name in own if name in state}
+        for name, array in arrays.items():
+            own[name].data = array
+
+    def __repr__(self) -> str:
+        attributes = {k: v for k, v in vars(self).items() if k != "training" and k[0] != "_"}
+        settings = [f"{k}={v!r}" for k, v in attributes.items() if isinstance(v, int | float | str)]
+        children: list[tuple[str, Module]] = []
+        for name, member in self._each_once(Module):
+            if not any(name.startswith(f"{parent}.") for parent, _ in children):
+                children.append((name, member))
+        body = "".join(f"\n({name}): {child!r}".replace("\n", "\n  ") for name, child in children)
+        return f"{type(self).__name__}({', '.join(settings)}{body}{body[:1]})"
+
+
+def _search(name: str, member: Any, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+    if isinstance(member, Parameter) or (isinstance(member, Value) and member.op is None):
+        yield name, member
+    elif id(member) in above:
+        pass  # a layer that points back at its owner
+    elif isinstance(member, Module):
+        yield name, member
+        yield from member._members(f"{name}.", above)
+    elif isinstance(member, list | tuple | dict):
+        for key, item in member.items() if isinstance(member, dict) else enumerate(member):
+            if not isinstance(item, int | float | str):
+                yield from _search(f"{name}.{key}", item, (*above, id(member)))
+    elif isinstance(member, set | frozenset) and any(
+        isinstance(x, Module | Parameter) for x in member
+    ):
+        raise TypeError(f"{name} keeps layers in a set, which has no order. Use a list or a dict")
+
+
+def _checked(name: str, data: Any, node: Any) -> Any:
+    try:
+        array = as_array(data._data if isinstance(data, Node) else data)
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from error
+    if array.shape != node.shape:
+        raise ShapeError(f"{name} has shape {array.shape}, but the model needs {node.shape}")
+    return array.astype(node.dtype)
