@@ -1,0 +1,85 @@
+"""A graph with its gradients and names, found by the engine's own walk. No `.grad` is touched."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..engine.backward import Grads, backpropagate, seed, topological_order
+from ..engine.node import Node
+from ..engine.shares import shares
+from ..engine.value import Value
+from ..ops.arrays import quietly
+from .scopes import Scope, find_scopes, name_scopes
+
+
+class Inspection:
+    """Everything known about the graph behind `root`. Each part is worked out when first needed.
+
+    `gradient` is what flows into the root, as in `backward`. A root with several elements and no
+    `gradient` is treated as its sum.
+    """
+
+    def __init__(self, root: Node, gradient: Any = None) -> None:
+        if not isinstance(root, Node):
+            raise TypeError(f"expected a Value or a Tensor, not {type(root).__name__}")
+        self.root = root
+        self.seed = seed(root, np.ones(root.shape) if gradient is None else gradient)
+        self.order = topological_order(root)  # the order of the forward pass
+
+    @cached_property
+    def _grads(self) -> Grads:
+        return backpropagate(self.order, self.seed)
+
+    @cached_property
+    def _forward_values(self) -> dict[Node | None, Any]:
+        seen = (zip((n, *n.inputs), n.saved, strict=True) for n in self.order if n.op is not None)
+        return {node: value for pairs in seen for node, value in pairs}
+
+    def value(self, node: Node) -> Any:
+        """The node's float or array, as the forward pass saw it. It must not be written to."""
+        return self._forward_values.get(node, node._data)
+
+    def grad(self, node: Node) -> Any:
+        """∂root/∂node, as a float or an array. It must not be written to."""
+        g = self._grads.get(node)
+        if isinstance(node, Value):
+            return g or 0.0
+        return np.zeros_like(self.value(node)) if g is None else np.asarray(g)
+
+    @quietly
+    def shares(self, node: Node) -> list[Any]:
+        """What the node hands back to each of its operands; None for a constant."""
+        return shares(node, self.grad(node), node.saved) if node.op is not None else []
+
+    def constant(self, node: Node, position: int) -> Node | None:
+        """The untracked tensor at that position among the node's operands, if there was one."""
+        return (getattr(node, "_constants", None) or {}).get(position)
+
+    @cached_property
+    def _modules(self) -> tuple[list[Scope], dict[Node, str]]:
+        scopes = find_scopes(self.order)
+        return scopes, name_scopes(scopes)
+
+    @property
+    def scopes(self) -> list[Scope]:
+        """The module calls that made the graph, outer before inner and earlier before later."""
+        return self._modules[0]
+
+    @property
+    def parameter_names(self) -> dict[Node, str]:
+        """Each parameter's dotted name in its model."""
+        return self._modules[1]
+
+    @cached_property
+    def scope_of(self) -> dict[Node, Scope]:
+        """The innermost module call that made each node, for the nodes that one did."""
+        return {node: scope for scope in self.scopes for node in scope.nodes}
+
+    @cached_property
+    def names(self) -> dict[Node, str]:
+        """A name for every node: its label, its name as a parameter, or else v1, v2, and so on."""
+        given = {node: str(node.label) or self.parameter_names.get(node, "") for node in self.order}
+        taken = set(given.values())
+        unused = (f"v{i}" for i in range(1, 2 * len(given) + 1) if f"v{i}" not in taken)
+        return {node: name or next(unused) for node, name in given.items()}
