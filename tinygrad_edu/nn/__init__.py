@@ -15,14 +15,18 @@ from .activations import (
     Step,
     Tanh,
 )
+from .convolution import Conv2d, MaxPool2d
 from .layers import Dropout, Embedding, Flatten, Identity, Linear, Sequential
 from .module import Module, Parameter
 from .normalization import BatchNorm1d, LayerNorm
+from .recurrent import RNN
 
 __all__ = [
     "ELU",
     "GELU",
+    "RNN",
     "BatchNorm1d",
+    "Conv2d",
     "Dropout",
     "Embedding",
     "Flatten",
@@ -31,6 +35,7 @@ __all__ = [
     "LeakyReLU",
     "Linear",
     "LogSoftmax",
+    "MaxPool2d",
     "Maxout",
     "Module",
     "Parameter",

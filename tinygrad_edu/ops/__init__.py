@@ -12,6 +12,7 @@ from . import (
     products,
     reductions,
     shapes,
+    windows,
 )
 from .op import BUILTIN_OPS, ArrayOp, JointOp, Op
 
@@ -31,4 +32,5 @@ __all__ = [
     "products",
     "reductions",
     "shapes",
+    "windows",
 ]

@@ -26,11 +26,13 @@ from .losses import (
     perceptron_loss,
     zero_one_loss,
 )
+from .windows import conv2d, max_pool2d
 
 __all__ = [
     "batch_norm",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
+    "conv2d",
     "cross_entropy",
     "dropout",
     "elu",
@@ -44,6 +46,7 @@ __all__ = [
     "leaky_relu",
     "linear",
     "log_softmax",
+    "max_pool2d",
     "mse_loss",
     "nll_loss",
     "one_hot",

@@ -1,0 +1,66 @@
+"""The layers of a convolutional network. Images have shape (batch, channels, height, width)."""
+
+import math
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from .functional.windows import Size, conv2d, convolution_window, max_pool2d, pooling_window
+from .layers import check_sizes, initial
+from .module import Module
+
+
+class Conv2d(Module):
+    """A linear layer that sees one small window at a time, with the same weights everywhere.
+
+    `weight` has shape (out_channels, in_channels, *kernel_size). `F.conv2d` gives the formula.
+
+    >>> from tinygrad_edu import ones
+    >>> Conv2d(1, 6, 3, stride=2, padding=1)(ones(5, 1, 8, 8)).shape
+    (5, 6, 4, 4)
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Size,
+        stride: Size = 1,
+        padding: Size | str = 0,
+        dilation: Size = 1,
+        groups: int = 1,
+        bias: bool = True,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        check_sizes(self, in_channels=in_channels, out_channels=out_channels)
+        window = convolution_window(kernel_size, stride, padding, dilation, groups)
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.kernel_size, self.stride = window.kernel, window.stride
+        self.padding = padding if isinstance(padding, str) else window.before
+        self.dilation = window.dilation
+        fan_in = in_channels * math.prod(window.kernel)
+        self.weight = initial((out_channels, in_channels, *window.kernel), fan_in, dtype)
+        self.bias = initial((out_channels,), fan_in, dtype) if bias else None
+
+    def forward(self, x: Any) -> Any:
+        return conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation)
+
+
+class MaxPool2d(Module):
+    """The largest pixel of each window. By default the windows do not overlap.
+
+    >>> from tinygrad_edu import ones
+    >>> MaxPool2d(2)(ones(5, 6, 8, 8)).shape
+    (5, 6, 4, 4)
+    """
+
+    def __init__(
+        self, kernel_size: Size, stride: Size | None = None, padding: Size = 0, dilation: Size = 1
+    ) -> None:
+        pooling_window(kernel_size, stride, padding, dilation)  # refuse a bad one at once
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.dilation = padding, dilation
+
+    def forward(self, x: Any) -> Any:
+        return max_pool2d(x, self.kernel_size, self.stride, self.padding, self.dilation)
