@@ -1,0 +1,74 @@
+"""When training blows up: find the step that did it, say why, and go back to before it.
+
+Keeping every step's state just in case would slow all training down. Training is repeatable,
+so the epoch that failed is run again instead, this time one watched step after another.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..ops.arrays import Array
+from .epoch import Batches, Objective, Step
+from .history import History
+from .moment import Moment
+
+
+class DivergenceError(RuntimeError, FloatingPointError):
+    """The loss or a weight stopped being finite. It carries the `history` and the `diagnosis`."""
+
+    history: History
+    diagnosis: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The diagnosis holds a graph. Its text, which is in the message, is enough to send on.
+        return type(self), self.args, {"history": self.history}
+
+
+class Failure(NamedTuple):
+    """A step whose loss, or whose updated weights, were not finite."""
+
+    before: Moment
+    number: int
+    batch: tuple[Array, Array]
+    loss: float
+
+
+def replay(
+    start: Moment, step: Step, batches: Batches, now: Callable[[], Moment]
+) -> tuple[Moment | None, Failure | None]:
+    """Run an epoch again: its last moment that gave a finite loss, and the step that failed."""
+    start.restore()
+    sound = None
+    for number, batch in enumerate(batches, start=1):
+        before = now()
+        loss = step(*batch)
+        if math.isfinite(loss):
+            sound = before
+        if not (math.isfinite(loss) and now().is_finite()):
+            return sound, Failure(before, number, batch, loss)
+    return sound, None
+
+
+def error_for(failure: Failure | None, objective: Objective, history: History) -> DivergenceError:
+    """The error to raise. The failed forward pass is run once more, for `diagnose` to read."""
+    from ..checks.diagnose import diagnose
+
+    what, diagnosis = "the loss or a weight stopped being finite", None
+    where = f"epoch {history.epochs + 1}"
+    if failure is not None:  # a model with a random stream of its own may not fail twice
+        what = f"the loss became {failure.loss}"
+        if math.isfinite(failure.loss):
+            what = "an update made a weight NaN or infinite"
+        where += f", batch {failure.number}"
+        failure.before.restore()
+        diagnosis = diagnose(objective.graph(*failure.batch))
+    outcome = (
+        "The model keeps the last weights that gave a finite loss. A lower learning rate or "
+        "standardised data often helps"
+    )
+    if failure is not None and not history.epochs and failure.number == 1:
+        outcome = "That was the first step, so the model is unchanged"
+    error = DivergenceError(f"{what} in {where}. {outcome}" + f"\n{diagnosis}" * bool(diagnosis))
+    error.history, error.diagnosis = history, diagnosis
+    return error

@@ -1,0 +1,86 @@
+"""One pass over the data: the heart of training."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..engine.random import source
+from ..engine.tensor import Tensor
+from ..errors import ShapeError
+from ..nn.data import Table, spans
+from ..nn.module import Module
+from ..ops.arrays import Array
+from ..optim import Optimizer
+
+Loss = Callable[[Any, Any], Any]  # (output, target) to a node that holds one number
+Step = Callable[[Array, Array], float]  # (x, y) to that batch's loss
+
+
+class Batches:
+    """A table's rows as (x, y) arrays of `size` rows, and a last pair of at least `least`."""
+
+    def __init__(self, x: Table, y: Table, size: int | None, shuffle: bool, least: int) -> None:
+        self.x, self.y = x, y
+        self.spans = spans(len(x), size or len(x), least)
+        # The order within a batch does not matter, so a single batch is read once, as it is.
+        self._whole = (x[:], y[:]) if len(self.spans) == 1 else None
+        self.shuffle = shuffle and self._whole is None
+
+    def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        if self._whole is not None:
+            yield self._whole
+            return
+        order = source().permutation(len(self.x)) if self.shuffle else None
+        for span in self.spans:
+            rows = span if order is None else order[span]
+            yield self.x[rows], self.y[rows]
+
+
+def run_epoch(step: Step, batches: Batches) -> float:
+    """Call `step` on each batch. Return the mean loss, or at once a loss that is not finite."""
+    mean, rows = 0.0, len(batches.x)
+    for x, y in batches:
+        loss = step(x, y)
+        if not math.isfinite(loss):
+            return loss
+        mean += loss * (len(x) / rows)
+    return mean
+
+
+class Objective:
+    """A model and its loss."""
+
+    def __init__(self, model: Module, loss: Loss) -> None:
+        self.model, self.loss = model, loss
+
+    def graph(self, x: Array, y: Array) -> Any:
+        """The forward pass: the loss on one batch, as a node."""
+        loss = self.loss(self.model(Tensor._make(x)), Tensor._make(y))
+        if not hasattr(loss, "backward"):
+            raise TypeError(
+                f"the loss must return a Tensor or a Value, not a {type(loss).__name__}. Compute "
+                "it from the model's output, without .item() or .data"
+            )
+        if math.prod(loss.shape) != 1:
+            raise ShapeError(
+                f"the loss must be one number, but it has shape {loss.shape}. Take its .mean()"
+            )
+        return loss
+
+    def measure(self, x: Array, y: Array) -> float:
+        """The loss on one batch."""
+        return float(self.graph(x, y).item())
+
+    def descent(self, optimizer: Optimizer) -> Step:
+        """The training step. A loss that is not finite updates nothing."""
+
+        def step(x: Array, y: Array) -> float:
+            loss = self.graph(x, y)
+            value: float = loss.item()
+            if math.isfinite(value):
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+            return value
+
+        return step
