@@ -50,7 +50,6 @@ class Moment:
                 node._rebind(data)
             else:
                 node._data = data
-            node._grad = None
         for owner, attributes in self._attributes:
             vars(owner).update(attributes)
         # The optimizer now holds this moment's own arrays, and must go on with copies of them.

@@ -112,6 +112,7 @@ class Run:
 
     def back_to_settled(self) -> None:
         self.settled.restore()
+        self.optimizer.zero_grad()
         self.history._cut_to(self.settled.epoch)
 
     def diverge(self) -> NoReturn:
@@ -124,6 +125,7 @@ class Run:
             raise error_for(failure, self.objective, self.history)
         finally:
             (sound or self.settled).restore()
+            self.optimizer.zero_grad()
 
     def finish(self, interrupted: bool) -> None:
         """Leave the model as it should stay. If this is interrupted, it can be run again."""
