@@ -1,0 +1,1 @@
+"""Seeing backpropagation: `draw`, `explain` and `stepper`."""

@@ -1,0 +1,217 @@
+"""The chain rule, one edge of the graph at a time: what every picture and explanation shows."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import Node
+from ..engine.shares import run_rule
+from ..inspection import Inspection
+from ..ops import Op, losses, products
+from ..ops.arrays import quietly
+from ..ops.reductions import sum_to
+from .notation import Formula, Partial, Quantity, plain
+from .symbols import POWER, Symbol, named, spell, symbol
+
+
+@dataclass(eq=False)
+class Step:
+    """One edge of the backward pass: `node` hands `contribution` back to `input`."""
+
+    node: Node = field(repr=False)
+    input: Node = field(repr=False)
+    position: int = field(repr=False)  # of the input, among the op's operands
+    name: str  # of the local derivative, such as "∂y/∂x"
+    upstream: Any  # the gradient at `node`
+    local: Any  # None if the op mixes elements, so that its derivative is a whole Jacobian
+    contribution: Any
+    zero_rule: bool  # whether a zero gradient was kept zero through an infinite or undefined slope
+    _chain: "Chain" = field(repr=False)
+
+    @property
+    def formula(self) -> str | None:
+        """The local derivative; if there is none, the contribution in terms of the upstream g.
+
+        It is None for a rule that works only on numbers.
+        """
+        spelled = self._chain.formula(self)
+        return None if spelled is None else plain(spelled.formula)
+
+
+class Chain(Inspection):
+    """An inspection with steps, formulas and short names. `last` keeps only that many ops."""
+
+    def __init__(self, root: Node, last: int | None = None) -> None:
+        super().__init__(root)
+        if last is not None and (not isinstance(last, int | np.integer) or last < 1):
+            raise ValueError(f"last must be a positive number of ops, not {last!r}")
+        self.ops = [node for node in self.order if node.op is not None][
+            -(last or len(self.order)) :
+        ]
+        shown = {root, *self.ops, *(source for node in self.ops for source in node.inputs)}
+        self.nodes = [node for node in self.order if node in shown]
+        self._steps: dict[Node, list[Step]] = {}
+        self._formulas: dict[tuple[Node, bool, Any], Any] = {}
+
+    def refuse_above(self, limit: int, what: str) -> None:
+        if len(self.nodes) > limit:
+            raise too_large(what, f"{limit:,} nodes", f"{len(self.nodes):,}")
+
+    @cached_property
+    def users(self) -> dict[Node, list[Node]]:
+        """The nodes that hand each node a share of the gradient, once for every edge."""
+        users: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for node in self.order:
+            for i, source in enumerate(node.inputs):
+                if source is not None and node.op and node.op.rules[i : i + 1] != (None,):
+                    users[source].append(node)
+        return users
+
+    @cached_property
+    def titles(self) -> dict[Node, str]:
+        """Each node's full name. An unlabelled result is J."""
+        names = dict(self.names)
+        if not self.root.label and self.root.op is not None and "J" not in names.values():
+            names[self.root] = "J"
+        return names
+
+    def name(self, node: Node) -> str:
+        """The name, less the path to a parameter's module if the picture or a heading gives it."""
+        name = self.titles[node]
+        if node.label or node not in self.parameter_names or name.count(".") < 2:
+            return name
+        places = {self.place(user) for user in self.users[node]}
+        return name.removeprefix(f"{places.pop()}.") if len(places) == 1 else name
+
+    def place(self, node: Node) -> str:
+        """The dotted name of the module that made the node, or ""."""
+        return self.scope_of[node].name if node in self.scope_of else ""
+
+    @cached_property
+    def _constant_names(self) -> dict[tuple[Node, int], str]:
+        """Constants that are labelled, or are arrays, go by a name. Plain numbers are written."""
+        names, roles, taken = {}, Counter[str](), set(self.titles.values())
+        for node in self.ops:
+            for i, (source, value) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
+                constant: Any = None if source is not None else self.constant(node, i)
+                name = constant is not None and (
+                    constant.label or self.parameter_names.get(constant)
+                )
+                if name:
+                    names[node, i] = str(name)
+                elif source is None and np.ndim(value):
+                    role = _role(node.op, i)
+                    while not name or name in taken:
+                        roles[role] += 1
+                        name = role if roles[role] == 1 else f"{role}{roles[role]}"
+                    names[node, i] = name
+        return names
+
+    def operands(self, node: Node) -> list[Any]:
+        """(out, *inputs) as symbols, except that an unnamed number stays a number."""
+        names = [self.name(node)] + [
+            self._constant_names.get((node, i)) if source is None else self.name(source)
+            for i, source in enumerate(node.inputs)
+        ]
+        known: dict[tuple[str, int], Symbol] = {}  # so that both sides of x·x are one symbol
+        return [
+            known.setdefault((name, id(value)), named(name, value)) if name else value
+            for name, value in zip(names, node.saved, strict=True)
+        ]
+
+    def definition(self, node: Any) -> Formula:
+        """How the node was computed from its operands."""
+        return spell(node.op, [symbol(x) for x in self.operands(node)[1:]], node.options).formula
+
+    def gradient_name(self, node: Node) -> Partial:
+        return Partial(self.name(self.root), self.name(node))
+
+    def steps(self, node: Node) -> list[Step]:
+        """A step for each operand that gets a share of the node's gradient."""
+        if node not in self._steps:
+            self._steps[node] = self._find_steps(node)
+        return self._steps[node]
+
+    @quietly
+    def _find_steps(self, node: Any) -> list[Step]:
+        op, g = node.op, self.grad(node)
+        shares = self.shares(node)
+        due = [i for i, share in enumerate(shares) if share is not None]
+        untidied = _run_rules(node, due, g, node.saved)
+        has_slopes = op.elementwise or np.size(g) == 1
+        slopes = _run_rules(node, due, _ones(g), node.saved) if has_slopes else {}
+        steps = []
+        for i in due:
+            source, local = node.inputs[i], _numbers(slopes.get(i))
+            if local is not None and not _is_product(g, local, shares[i]):
+                local = None
+            acted = _nans(_numbers(untidied[i]), shares[i]) > _nans(shares[i], shares[i])
+            name = plain((Partial(self.name(node), self.name(source)),))
+            steps.append(Step(node, source, i, name, g, local, shares[i], acted, self))
+        return steps
+
+    @quietly
+    def formula(self, step: Step, upstream: Partial | None = None) -> Symbol | None:
+        """What the op's rule spells: with g = 1 if the step has a local derivative."""
+        node: Any = step.node
+        key = (node, step.local is None, upstream is None, node.op.joint or step.position)
+        if key not in self._formulas:
+            if step.local is not None:
+                g = Symbol((Quantity(1),), _ones(step.upstream))
+            elif upstream is None:
+                g = named("g", step.upstream)
+            else:
+                g = Symbol((upstream,), step.upstream, POWER)
+            due = list(range(len(node.inputs))) if node.op.joint else [step.position]
+            try:
+                self._formulas[key] = _run_rules(node, due, g, self.operands(node))
+            except Exception:  # a user's rule may do anything that numbers allow and symbols don't
+                self._formulas[key] = {}
+        spelled = self._formulas[key].get(step.position)
+        return spelled if isinstance(spelled, Symbol) else None
+
+
+def too_large(what: str, limit: str, size: str) -> ValueError:
+    return ValueError(
+        f"tg.{what} shows at most {limit}, and this graph has {size}. Use one sample or a smaller "
+        f"network, or see the end of the graph with tg.{what}(node, last=20)"
+    )
+
+
+def _role(op: Op | None, position: int) -> str:
+    if op is products.linear:
+        return ("x", "W", "b")[position]
+    return "target" if op and op.home == losses.__name__ and position == 1 else "c"
+
+
+def _run_rules(node: Any, due: list[int], g: Any, operands: Any) -> dict[int, Any]:
+    if node.op.joint:
+        return dict(enumerate(run_rule(node.op, 0, g, operands, node.options)))
+    return {i: run_rule(node.op, i, g, operands, node.options) for i in due}
+
+
+def _ones(g: Any) -> Any:
+    return 1.0 if type(g) is float else np.ones_like(g)
+
+
+def _numbers(x: Any) -> Any:
+    return x._data if isinstance(x, Node) else x
+
+
+def _nans(share: Any, like: Any) -> int:
+    return int(np.isnan(sum_to(np.asarray(share), np.shape(like))).sum())
+
+
+def _is_product(g: Any, local: Any, share: Any) -> bool:
+    """Whether the share is upstream times local. A custom op may mix elements without saying so."""
+    if type(share) is float and type(local) is float and g * local == share:
+        return True
+    try:
+        terms = np.asarray(np.multiply(np.squeeze(g) if np.size(g) == 1 else g, local))
+        product, scale = (sum_to(x, np.shape(share)) for x in (terms, np.abs(terms)))
+        return not np.any(np.abs(product - share) > 1e-4 * scale + 1e-30)
+    except (ValueError, IndexError):
+        return False

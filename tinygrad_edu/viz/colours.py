@@ -1,0 +1,66 @@
+"""Colour for a gradient or a weight: blue above zero, orange below, and deeper when larger.
+
+Blue and orange stay apart in every common kind of colour blindness. Zero and non-finite numbers
+differ in outline as well as in colour.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .dot import LINE, PAPER, cell, faint, table
+from .notation import number, size_of
+
+# The deepest fills, which dark text can still be read on.
+POSITIVE, NEGATIVE, MIXED = (96, 170, 232), (247, 160, 66), (190, 193, 199)
+ALARM_FILL, ALARM_LINE = "#fff23d", "#b3001b"
+PALEST = 0.12
+
+
+class Scale:
+    """The colours of one picture. The largest finite size among `numbers` gets the deepest."""
+
+    def __init__(self, numbers: Iterable[Any]) -> None:
+        numbers = list(numbers)
+        self.top = max(filter(np.isfinite, map(size_of, numbers)), default=0.0) or 1.0
+        self.any_mixed = any(np.any(x > 0) and np.any(x < 0) for x in numbers if np.ndim(x))
+
+    def depth(self, x: Any) -> float:
+        """From 0 to 1. The square root keeps small numbers apart."""
+        return float(min(size_of(x) / self.top, 1.0) ** 0.5)
+
+    def fill(self, x: Any) -> str:
+        if not np.isfinite(x).all():
+            return ALARM_FILL
+        if not np.any(x):
+            return PAPER
+        hue = POSITIVE if np.all(x >= 0) else NEGATIVE if np.all(x <= 0) else MIXED
+        strength = PALEST + (1 - PALEST) * self.depth(x)
+        return "#" + "".join(f"{round(255 + (part - 255) * strength):02x}" for part in hue)
+
+    def node(self, x: Any, shape: str = "rounded") -> dict[str, str]:
+        """Graphviz's attributes for a node."""
+        look = {"style": f"{shape},filled", "fillcolor": self.fill(x)}
+        if look["fillcolor"] == ALARM_FILL:
+            return look | {"color": ALARM_LINE, "penwidth": "3"}
+        return look if np.any(x) else look | {"style": f"{shape},filled,dashed"}
+
+    def cell(self, x: Any) -> dict[str, Any]:
+        """The same look for a table or a table cell."""
+        look = {"bgcolor": self.fill(x), "border": 1, "color": LINE}
+        if look["bgcolor"] == ALARM_FILL:
+            return look | {"color": ALARM_LINE, "border": 3}
+        return look if np.any(x) else look | {"style": "dashed"}
+
+    def legend(self, title: str, note: str) -> str:
+        """A graph label: a row of swatches, and a line of small print."""
+        samples: list[tuple[str, Any]] = [
+            (number(x, 2), x) for x in self.top * np.array([-1, -0.1, 0, 0.1, 1])
+        ]
+        if self.any_mixed:
+            samples.append(("both signs", np.array([-0.4, 0.4]) * self.top))
+        samples.append(("NaN or inf", np.nan))
+        swatches = [cell(faint(label), width=44, **self.cell(x)) for label, x in samples]
+        row = table([cell(faint(title)), *swatches], cellspacing=3)
+        return f"<{table([cell(height=8)], [cell(row)], [cell(faint(note))], cellpadding=0)}>"

@@ -1,0 +1,74 @@
+"""Which module calls get a frame in the picture, and which are folded into a single box."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ..engine.node import Node
+from ..inspection import Scope
+from ..nn import Module, Sequential
+from ..nn.scalar import Neuron
+from .chain import Chain
+
+
+class Groups:
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        children = Counter(scope.parent for scope in chain.scopes)
+        self._wrappers: set[Scope] = set()  # a frame around the whole network would say nothing
+        for scope in chain.scopes:
+            alone = scope.parent in self._wrappers and children[scope.parent] == 1
+            is_body = alone and isinstance(scope.module, Sequential)
+            if children[scope] and (scope.parent is None or not scope.name or is_body):
+                self._wrappers.add(scope)
+
+    def around(self, node: Node) -> Iterator[Scope]:
+        """The module calls that hold a node, innermost first. A parameter is with its first use."""
+        chain = self.chain
+        if node in chain.parameter_names and chain.users[node]:
+            node = chain.users[node][0]
+        scope = chain.scope_of.get(node)
+        while scope is not None:
+            yield scope
+            scope = scope.parent
+
+    def frames(self, node: Node) -> list[Scope]:
+        """The calls that could be framed around a node, outermost first."""
+        scopes = [scope for scope in self.around(node) if scope not in self._wrappers]
+        if len(scopes) > 1 and isinstance(scopes[0].module, Neuron):
+            del scopes[0]  # its box names it
+        return scopes[::-1]
+
+    def folded(self, collapse: Any) -> dict[Node, Scope]:
+        """For each node that `collapse` hides, the call whose box stands for it."""
+        if not collapse and not isinstance(collapse, Module):
+            return {}
+        if collapse is True:
+            chosen = {frame for node in self.chain.ops for frame in self.frames(node)[:1]}
+            chosen = {scope for scope in chosen if scope.module.parameters()}
+        else:
+            wanted = [collapse] if isinstance(collapse, str | Module) else collapse
+            chosen = {scope for layer in wanted for scope in self._calls_of(layer)}
+        folded: dict[Node, Scope] = {}
+        for node in self.chain.nodes:
+            for scope in self.around(node):
+                if scope in chosen:
+                    folded[node] = scope  # the outermost has the last word
+        for node in self.chain.parameter_names.keys() & folded.keys():
+            if not all(user in folded for user in self.chain.users[node]):
+                del folded[node]
+        return folded
+
+    def _calls_of(self, layer: Any) -> list[Scope]:
+        scopes = self.chain.scopes
+        calls = [scope for scope in scopes if scope.module is layer or scope.name == layer]
+        if not calls:
+            names = list(dict.fromkeys(scope.name for scope in scopes if scope.name))
+            known = f"Its layers are {', '.join(names[:20])}" if names else "It has no named layers"
+            raise ValueError(f"this graph has no layer {layer!r} to collapse. {known}")
+        return calls
+
+
+def title(scope: Scope) -> str:
+    kind = type(scope.module).__name__
+    return f"{scope.name} ({kind})" if scope.name else kind

@@ -1,0 +1,146 @@
+"""Formulas and numbers, in a form that text, HTML and LaTeX can each set in their own way."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..ops.arrays import quietly
+from ..ops.reductions import norm
+
+SMALL = 16  # a tensor of up to this many elements shows them
+SMALL_SIDE = 6  # unless it has more rows or columns than this
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    """A user's text. It stays apart from our own signs, so that it can be escaped."""
+
+    text: str
+    value: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    value: Any  # a number or an array
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Raised:
+    exponent: "Formula"
+
+
+@dataclass(frozen=True, eq=False)
+class Partial:
+    """∂top/∂bottom."""
+
+    top: str
+    bottom: str
+
+
+Piece = str | Name | Quantity | Function | Raised | Partial
+Formula = tuple[Piece, ...]
+
+_SUPERSCRIPTS = str.maketrans("-0123456789T", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ")
+
+
+def number(x: Any, digits: int = 4) -> str:
+    """
+    >>> number(-0.0), number(2 / 3), number(1.5e-7), number(12345.6), number(float("nan"))
+    ('0', '0.6667', '1.5e-7', '12346', 'NaN')
+    """
+    x = float(x) + 0.0  # which turns -0.0 into 0.0
+    if 10**digits - 1 <= abs(x) < 1e6:
+        return f"{x:.0f}"
+    mantissa, _, exponent = f"{x:.{digits}g}".replace("nan", "NaN").partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+@quietly
+def size_of(x: Any) -> float:
+    """The Euclidean norm of all the elements."""
+    if np.ndim(x) == 0:
+        return abs(float(x))
+    return float(norm(np.ravel(x).astype(float), p=2, dims=(0,), keepdim=False))
+
+
+def grid(x: Any) -> list[list[str]] | None:
+    """The rows of a small vector or matrix; None for any other array."""
+    if x.ndim > 2 or not 0 < x.size <= SMALL or max(x.shape) > SMALL_SIDE:
+        return None
+    return [[number(item, 3) for item in row] for row in np.atleast_2d(x)]
+
+
+def summary(x: Any) -> tuple[str, str]:
+    """The shape and the norm, which stand in for an array that is too large to show."""
+    return f"shape {x.shape}", f"norm {number(size_of(x))}"
+
+
+def quantity(x: Any) -> str:
+    """
+    >>> quantity(np.eye(2)), quantity(np.ones((10, 10)))
+    ('[[1, 0], [0, 1]]', '⟨shape (10, 10), norm 10⟩')
+    """
+    if np.ndim(x) == 0:
+        return number(x)
+    if (rows := grid(x)) is None:
+        return f"⟨{', '.join(summary(x))}⟩"
+    inner = ", ".join(f"[{', '.join(row)}]" for row in rows)
+    return inner if x.ndim == 1 else f"[{inner}]"
+
+
+def printable(text: str) -> str:
+    """Text as it was typed: a character with no shape of its own is written as its escape."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def is_one_word(name: str) -> bool:
+    """Whether a name can stand in a formula without brackets. The label "a + b" cannot."""
+    return not any(c in name for c in " +-*/")
+
+
+def plain(formula: Formula) -> str:
+    """A formula as one line of text."""
+    return "".join(map(_plain, formula))
+
+
+def _plain(piece: Piece) -> str:
+    match piece:
+        case Name(text) | Function(text):
+            return printable(text)
+        case Quantity(value):
+            return quantity(value)
+        case Partial(top, bottom):
+            return "/".join(
+                printable(f"∂{name}" if is_one_word(name) else f"∂({name})")
+                for name in (top, bottom)
+            )
+        case Raised(exponent):
+            text = plain(exponent)
+            if exponent == ("T",) or text.lstrip("-").isdecimal():
+                return text.translate(_SUPERSCRIPTS)
+            return f"^{text}" if len(exponent) == 1 else f"^({text})"
+    return piece
+
+
+def substituted(formula: Formula) -> Formula:
+    """The formula with each name's number in its place, and brackets where a sign needs them."""
+    pieces: list[Piece] = []
+    for before, piece, after in zip(("(", *formula), formula, (*formula[1:], ""), strict=False):
+        if isinstance(piece, Raised):
+            pieces.append(Raised(substituted(piece.exponent)))
+        elif not isinstance(piece, Name):
+            pieces.append(piece)
+        elif piece.value < 0 and (before not in _OPENERS or isinstance(after, Raised)):
+            pieces += ["(", Quantity(piece.value), ")"]
+        else:
+            pieces.append(Quantity(piece.value))
+    return tuple(pieces)
+
+
+_OPENERS = ("(", "[", ", ", " < ", " > ", " ≤ ", " ≥ ", " = ", " ≠ ")

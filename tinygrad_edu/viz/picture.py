@@ -1,0 +1,81 @@
+"""A Graphviz graph that can be shown and saved. Graphviz itself comes inside pygraphviz."""
+
+import os
+import tempfile
+import threading
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import graphviz
+import pygraphviz
+
+from .svg import compact
+
+FORMATS = (".svg", ".png", ".pdf", ".dot")
+
+# Twice the screen's resolution, but at most 8,640 pixels a side; and PDF's own limit of 200 inches.
+_SETTINGS = {"png": "-Gdpi=144 -Gsize=60,60", "pdf": "-Gsize=199,199"}
+_one_at_a_time = threading.Lock()  # Graphviz keeps its state in globals
+
+
+class Picture:
+    """What `draw` returns. A notebook shows it; `graph` may be edited before it is rendered."""
+
+    def __init__(self, graph: graphviz.Digraph, description: str) -> None:
+        self.graph = graph
+        self._description = description
+
+    def svg(self) -> str:
+        """The picture as SVG text."""
+        return ElementTree.tostring(self._tree(), encoding="unicode")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .svg, .png, .pdf or .dot file."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in FORMATS:
+            raise ValueError(f"a picture is saved as {', '.join(FORMATS)}, not as {str(path)!r}")
+        if suffix in (".png", ".pdf"):
+            content = self._render(suffix[1:])
+        else:
+            content = (self.svg() if suffix == ".svg" else self.graph.source).encode()
+        Path(path).write_bytes(content)
+
+    def _tree(self) -> ElementTree.Element:
+        return compact(self._render("svg"), self._description)
+
+    def _render(self, kind: str) -> bytes:
+        with _one_at_a_time:
+            _load_fonts()
+            return _run_graphviz(self.graph.source, kind)
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def __repr__(self) -> str:
+        return f"<{self._description}: see it with .save('picture.svg')>"
+
+
+def _run_graphviz(source: str, kind: str) -> bytes:
+    graph = pygraphviz.AGraph(string=source)
+    try:
+        return bytes(graph.draw(format=kind, prog="dot", args=_SETTINGS.get(kind, "")))
+    finally:
+        graph.close()
+
+
+@cache
+def _load_fonts() -> None:
+    """Draw one word, so that the bundled Fontconfig reads the system's settings, as it does once.
+
+    It warns, straight to file descriptor 2, about each setting newer than itself. Those lines are
+    dropped, and anything else that was written meanwhile is passed on.
+    """
+    with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
+        os.dup2(caught.fileno(), 2)
+        try:
+            _run_graphviz("digraph { word }", "png")
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if not line.startswith(b"Fontconfig "))
