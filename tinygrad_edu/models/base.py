@@ -1,0 +1,176 @@
+"""What the models share: how targets are coded, and how outputs become predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError, ShapeError
+from ..functions.shaping import cat
+from ..nn import Module
+from ..nn import functional as F
+from ..nn.data import Table, float_dtype, outputs, read_pair
+from ..nn.functional.arguments import as_node, whole_numbers
+from ..nn.layers import check_sizes
+from ..ops.arrays import Array, as_array
+from ..ops.losses import is_class
+
+
+class Model(Module):
+    """A network and a loss."""
+
+    def __init__(self, network: Any) -> None:
+        self.network = network
+
+    def forward(self, x: Any) -> Any:
+        return self.network(x)
+
+    def loss(self, output: Any, target: Any) -> Any:
+        """The number that training makes small, given `self(x)` and the targets of x."""
+        raise NotImplementedError(f"{type(self).__name__} must define loss")
+
+    def read(self, x: Any, y: Any) -> tuple[Table, Table]:
+        """Samples and their targets, checked as `fit` checks them."""
+        if y is None:
+            raise DataError(
+                f"{type(self).__name__} needs a target for each row of x, but y is None"
+            )
+        return read_pair(x, y, float_dtype(self))
+
+
+def score_count(n_classes: int) -> int:
+    """Two classes share one score. With more, each has its own."""
+    if not isinstance(n_classes, int | np.integer) or n_classes < 2:
+        raise ValueError(f"n_classes must be an integer, at least 2, not {n_classes!r}")
+    return 1 if n_classes == 2 else int(n_classes)
+
+
+class Classifier(Model):
+    """Its network gives scores z, and its targets are class numbers from 0 to n_classes - 1.
+
+    With two classes there is one score, and z > 0 means class 1. With more, the highest wins.
+    """
+
+    def __init__(self, network: Any, n_classes: int = 2) -> None:
+        super().__init__(network)
+        self.n_classes, self._scores = n_classes, score_count(n_classes)
+
+    def labels(self, target: Any) -> Any:
+        """The class numbers, checked, as a vector of integers."""
+        labels = whole_numbers(target, self.n_classes, f"with {self.n_classes} classes, the labels")
+        if labels.shape[1:] not in ((), (1,)):
+            raise ShapeError(
+                f"the target needs one class number for each sample, not shape {labels.shape}. "
+                "For one-hot rows, pass y.argmax(1)"
+            )
+        return labels[:, 0] if len(labels.shape) == 2 else labels
+
+    def indicators(self, target: Any) -> Any:
+        """t for each score: true if the sample is of that score's class, and false for the rest."""
+        labels = self.labels(target)
+        return labels[..., None] == 1 if self._scores == 1 else is_class(labels, self.n_classes)
+
+    def signs(self, target: Any) -> Any:
+        """y for each score: +1 if the sample is of that score's class, and -1 for the rest."""
+        return 2 * self.indicators(target) - 1
+
+    def predict(self, x: Any) -> Array:
+        """The class number of each row of x."""
+
+        def choose(batch: Any) -> Any:
+            z = self._checked_scores(batch).data
+            return (z[:, 0] > 0).astype(np.int64) if self._scores == 1 else z.argmax(axis=1)
+
+        return outputs(self, x, choose)
+
+    def score(self, x: Any, y: Any) -> float:
+        """The accuracy: the share of the rows whose class is predicted rightly."""
+        x, y = self.read(x, y)
+        return float(np.mean(self.labels(y[:]) == self.predict(x)))
+
+    def _checked_scores(self, batch: Any) -> Any:
+        z = self(batch)
+        if z.shape != (len(batch), self._scores):
+            raise ShapeError(
+                f"with {self.n_classes} classes the scores need shape (samples, {self._scores}), "
+                f"but x of shape {batch.shape} gave {z.shape}. For one sample, pass [x]"
+            )
+        if np.isnan(z.data).any():
+            raise ValueError("the scores are NaN, so no class wins. Did the training diverge?")
+        return z
+
+
+class ProbabilisticClassifier(Classifier):
+    """P(class 1) = σ(z), or with more classes P = softmax(z). The loss is -ln P(the true class).
+
+    >>> from tinygrad_edu import nn
+    >>> ProbabilisticClassifier(nn.Identity()).predict_proba([[0.0]])
+    array([[0.5, 0.5]])
+    """
+
+    def loss(self, output: Any, target: Any) -> Any:
+        if self.n_classes == 2:
+            return F.binary_cross_entropy_with_logits(output, self.indicators(target))
+        return F.cross_entropy(output, self.labels(target))
+
+    def predict_proba(self, x: Any) -> Array:
+        """For each row of x, the probability of each class."""
+        return outputs(self, x, lambda batch: self._probabilities(self._checked_scores(batch)))
+
+    def _probabilities(self, z: Any) -> Any:
+        return F.sigmoid(cat([-z, z], 1)) if self.n_classes == 2 else F.softmax(z)
+
+
+class Regressor(Model):
+    """Its network gives the predictions themselves, and its loss is their mean squared error.
+
+    >>> from tinygrad_edu import nn
+    >>> Regressor(nn.Identity()).score([[1.0], [2.0]], [1.0, 3.0])
+    0.5
+    """
+
+    def __init__(self, network: Any, n_outputs: int = 1) -> None:
+        super().__init__(network)
+        check_sizes(self, n_outputs=n_outputs)
+        self.n_outputs = n_outputs
+
+    def loss(self, output: Any, target: Any) -> Any:
+        output = as_node(output)
+        return F.mse_loss(output, self.columns(target, output.shape))
+
+    def columns(self, target: Any, shape: tuple[int, ...]) -> Any:
+        """The targets in the output's shape. For one output they may come as a vector."""
+        target = as_array(target)
+        if target.shape == shape:
+            return target
+        if (*target.shape, 1) != shape:
+            raise ShapeError(
+                f"the target has shape {target.shape} but the model's output has {shape}: each "
+                "sample needs one target for each output"
+            )
+        return target[..., None]
+
+    def predict(self, x: Any) -> Array:
+        """The predictions, with shape (samples, outputs), or (samples,) for one output."""
+        predictions = outputs(self, x)
+        return predictions[:, 0] if predictions.shape[1:] == (1,) else predictions
+
+    def score(self, x: Any, y: Any) -> float:
+        """R² = 1 - Σ (prediction - y)² / Σ (y - its mean)², averaged over the outputs."""
+        return float(np.mean(list(map(explained, *self._sums_of_squares(x, y)))))
+
+    def _sums_of_squares(self, x: Any, y: Any) -> tuple[Array, Array]:
+        """For each output, Σ (prediction - y)² and Σ (y - its mean)², a batch at a time."""
+        x, y = self.read(x, y)
+        first = y[:1].astype(np.float64)  # measured from here, a constant y varies by exactly 0
+        mean = first + sum((y[rows] - first).sum(axis=0) for rows in y.chunks()) / len(y)
+        errors = variations = np.zeros(self.n_outputs)
+        for rows in x.chunks():
+            predictions, target = outputs(self, x[rows]).astype(np.float64), y[rows]
+            errors = errors + ((predictions - self.columns(target, predictions.shape)) ** 2).sum(0)
+            variations = variations + ((target - mean) ** 2).sum(0)
+        return errors, variations
+
+
+def explained(error: float, variation: float) -> float:
+    """R². If the target does not vary, it is 1 for no error and otherwise 0, as in scikit-learn."""
+    return float(1 - error / variation if variation else error == 0)

@@ -1,0 +1,102 @@
+"""The same losses as the linear models have, after hidden layers that learn their own features."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..nn import Linear, ReLU, Sequential
+from ..nn.data import outputs
+from .base import ProbabilisticClassifier, Regressor, explained, score_count
+
+Activation = Callable[..., Any]  # a class such as nn.Tanh, a layer, or a function
+Widths = int | Sequence[int]
+
+
+def layers(n_inputs: int, hidden: Widths, n_outputs: int, activation: Activation) -> Sequential:
+    """a⁽ʳ⁾ = f(W⁽ʳ⁾ a⁽ʳ⁻¹⁾ + b⁽ʳ⁾), with no f after the last layer."""
+    if not callable(activation):
+        raise TypeError(f"activation must be a layer such as nn.Tanh, not {activation!r}")
+    network = Sequential()
+    for before, after in pairwise([n_inputs, *_widths(hidden), n_outputs]):
+        if len(network):
+            network.append(activation() if isinstance(activation, type) else deepcopy(activation))
+        network.append(Linear(before, after))
+    return network
+
+
+def _widths(hidden: Widths) -> list[int]:
+    return [hidden] if isinstance(hidden, int | np.integer) else list(hidden)
+
+
+class MLPClassifier(ProbabilisticClassifier):
+    """Logistic regression on the last of the hidden layers, whose widths are in `hidden`.
+
+    >>> MLPClassifier(4, 3, hidden=(16, 8)).predict_proba(np.ones((5, 4))).shape
+    (5, 3)
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_classes: int = 2,
+        hidden: Widths = (32,),
+        activation: Activation = ReLU,
+    ) -> None:
+        super().__init__(layers(n_features, hidden, score_count(n_classes), activation), n_classes)
+
+
+class MLPRegressor(Regressor):
+    """Linear regression on the last of the hidden layers, whose widths are in `hidden`.
+
+    >>> MLPRegressor(4).predict(np.ones((5, 4))).shape
+    (5,)
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int = 1,
+        hidden: Widths = (32,),
+        activation: Activation = ReLU,
+    ) -> None:
+        super().__init__(layers(n_features, hidden, n_outputs, activation), n_outputs)
+
+
+class Autoencoder(Regressor):
+    """(decode(encode(x)) - x)²: train it with x as its own target.
+
+    The decoder mirrors the encoder. The code and the output have no activation, so with no hidden
+    layers the model is linear, and can at best match PCA.
+
+    >>> model = Autoencoder(64, code_size=2, hidden=(32,))
+    >>> model.encode(np.ones((5, 64))).shape, model.predict(np.ones((5, 64))).shape
+    ((5, 2), (5, 64))
+    """
+
+    def __init__(
+        self, n_features: int, code_size: int, hidden: Widths = (), activation: Activation = ReLU
+    ) -> None:
+        encoder = layers(n_features, hidden, code_size, activation)
+        decoder = layers(code_size, _widths(hidden)[::-1], n_features, activation)
+        super().__init__(Sequential({"encoder": encoder, "decoder": decoder}), n_features)
+        self.code_size = code_size
+
+    def encode(self, x: Any) -> Any:
+        """The code of each sample, as a Tensor."""
+        return self.network[0](x)
+
+    def decode(self, code: Any) -> Any:
+        """The sample that each code stands for, as a Tensor."""
+        return self.network[1](code)
+
+    def predict(self, x: Any) -> Any:
+        """The reconstructions, as an array with the shape of x."""
+        return outputs(self, x)
+
+    def score(self, x: Any, y: Any = None) -> float:
+        """The share of the total variance of y (by default, of x) that is reconstructed."""
+        errors, variations = self._sums_of_squares(x, x if y is None else y)
+        return explained(errors.sum(), variations.sum())
