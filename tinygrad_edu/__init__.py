@@ -105,6 +105,7 @@ if TYPE_CHECKING:
     from .checks.gradcheck import GradientMismatch, gradcheck
     from .compiler.step import compile
     from .training.checkpoint import load, save
+    from .training.divergence import DivergenceError
     from .training.fit import fit
     from .training.history import History
     from .viz.draw import draw
@@ -127,6 +128,7 @@ _LAZY_NAMES = {
     "load": ".training.checkpoint",
     "save": ".training.checkpoint",
     "fit": ".training.fit",
+    "DivergenceError": ".training.divergence",
     "History": ".training.history",
     "draw": ".viz.draw",
     "explain": ".viz.explain",
@@ -148,7 +150,8 @@ def __dir__() -> list[str]:
 
 # fmt: off
 __all__ = [
-    "ArrayOp", "CompileError", "DataError", "Generator", "GradientMismatch", "GraphError",
+    "ArrayOp", "CompileError", "DataError", "DivergenceError",
+    "Generator", "GradientMismatch", "GraphError",
     "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor", "TrackedError", "Value",
     "abs", "all", "amax", "amin", "any", "arange", "argmax", "argmin", "cat", "check_by_hand",
     "clamp", "compile", "cos", "cumsum", "datasets", "diagnose", "draw", "einsum", "enable_grad",

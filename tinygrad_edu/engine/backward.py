@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 Grads = dict["Node", Any]
 
 
-def topological_order(root: "Node", since: int = 0) -> list["Node"]:
+def topological_order(root: "Node", follow: Callable[["Node"], bool] | None = None) -> list["Node"]:
     """`root` and all the tracked nodes that it depends on, each one after its inputs.
 
-    Nodes older than `since` are listed but not followed.
+    A node that `follow` rejects is listed, but its inputs are not looked at.
     """
     seen: set[Any] = {root, None}
     nodes = [root]
     for node in nodes:  # the list grows as we go, so there is no recursion, and no limit on depth
-        if node.op is not None and node._order >= since:
+        if node.op is not None and (follow is None or follow(node)):
             for source in node.inputs:
                 if source not in seen:
                     seen.add(source)
@@ -78,7 +78,11 @@ class Walk:
     def pass_back(self, node: "Node", g: Any) -> None:
         """One step of the chain rule: add each input's share of g to that input's total."""
         grads = self.grads
-        if node.op is index and type(g) is np.ndarray and self._add_in_place(node, g):
+        if (
+            node.op is index
+            and isinstance(g, np.ndarray | np.generic)
+            and self._add_in_place(node, g)
+        ):
             return
         operands = node.saved if self.operands_of is None else self.operands_of(node)
         for source, share in zip(node.inputs, shares(node, g, operands, self.wanted), strict=True):

@@ -1,5 +1,6 @@
 """Pickling and copying nodes, however deep their graph is."""
 
+from copy import copy
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -18,13 +19,15 @@ def reduce(node: Any) -> tuple[Any, ...]:
     """Describe a node to `pickle` and `copy`."""
     ancestors = None
     if node.op is not None and id(node) not in _listed:
-        ancestors = _Ancestors(topological_order(node)[:-1])
-        _listed.update(dict.fromkeys(map(id, ancestors), ancestors))
+        nodes = topological_order(node, follow=lambda older: id(older) not in _listed)
+        ancestors = _Ancestors(nodes[:-1])
+        _listed.update({id(x): ancestors for x in nodes if id(x) not in _listed})
     attributes, slots = object.__getstate__(node)  # type: ignore[misc]
     state = {**(attributes or {}), **slots, "_data": node._snapshot(), "_call": None}  # type: ignore[has-type]
-    state["_origin"] = None
+    state["_logit"] = None
     if "_writer" in state:
-        state |= {"_writer": None, "_grad_is_own": False}
+        state |= {"_writer": None, "_link": None, "_views": None, "_grad_is_own": False}
+        state["_grad"] = copy(node._grad) if node._grad_is_own else node._grad
     return _blank, (type(node), ancestors), state
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from contextlib import ContextDecorator
 from contextvars import ContextVar
+from functools import wraps
+from inspect import isgeneratorfunction
 from typing import Any, Self
 
 # The modes that have been entered, as nested pairs: (innermost, (next, ...)).
@@ -20,7 +22,24 @@ class _GradMode(ContextDecorator):
 
     def __new__(cls, function: Callable[..., Any] | None = None) -> Self:
         mode = super().__new__(cls)
-        return mode if function is None else mode(function)  # type: ignore[return-value]
+        return mode if function is None else mode(function)
+
+    def __call__(self, function: Any) -> Any:
+        if not isgeneratorfunction(function):
+            return super().__call__(function)
+
+        @wraps(function)
+        def resumed_in_this_mode(*arguments: Any, **options: Any) -> Any:
+            generator, sent = function(*arguments, **options), None
+            while True:
+                try:
+                    with self:
+                        item = generator.send(sent)
+                except StopIteration as stop:
+                    return stop.value
+                sent = yield item
+
+        return resumed_in_this_mode
 
     def __enter__(self) -> None:
         _modes.set((self.enabled, current_mode()))

@@ -43,9 +43,9 @@ class Node(Operand):
         "_data",
         "_grad",
         "_inputs",
+        "_logit",
         "_options",
         "_order",
-        "_origin",
         "_saved",
         "_tracked",
         "label",
@@ -62,7 +62,7 @@ class Node(Operand):
     _saved: tuple[Any, ...]
     _options: Options
     _call: Any  # the module call that returned this node, if one did: see nn/module.py
-    _origin: Any  # what an untracked node must still know about its past: see origin.py
+    _logit: Any  # for an untracked sigmoid, (its output, its input): see logits.py
 
     @classmethod
     def _make(
@@ -82,7 +82,7 @@ class Node(Operand):
         self._data, self._grad, self.label = data, None, ""
         self.op, self._tracked, self._order = op, op is not None, next_order()
         self._inputs, self._saved, self._options = inputs, saved, options
-        self._call = self._origin = None
+        self._call = self._logit = None
 
     @property
     def inputs(self) -> tuple["Node | None", ...]:
@@ -121,7 +121,7 @@ class Node(Operand):
         """Set `requires_grad`, and return the node."""
         if self.op is not None and not wanted:
             raise GraphError("only a leaf can stop being tracked. For this node, use .detach()")
-        self._tracked, self._origin = bool(wanted), None
+        self._tracked, self._logit = bool(wanted), None
         return self
 
     def backward(self, gradient: Any = None) -> None:
@@ -157,6 +157,12 @@ class Node(Operand):
         """The data, in a form that nothing will ever write to."""
         return self._data
 
+    def _as_it_was(self, then: Any) -> "Node":
+        """This node with the numbers that an op saw, even if it has been changed since."""
+        if self._data is then and self._tracked:
+            return self
+        return self._make(then, arithmetic.identity, (self,), (then, then))
+
     __iadd__ = _in_place(arithmetic.add)
     __isub__ = _in_place(arithmetic.sub)
     __imul__ = _in_place(arithmetic.mul)
@@ -191,11 +197,11 @@ class Node(Operand):
     def __int__(self) -> int:
         return int(self._untracked_item())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._untracked_item(), digits)
+
     def __bool__(self) -> bool:
         return bool(self.item())
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else str(self)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         def unwrap(x: Any) -> Any:

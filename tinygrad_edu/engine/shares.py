@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import GraphError, ShapeError
 from ..ops import Op
 from ..ops.arrays import Shape, as_array, shape_of
-from ..ops.op import Options, ieee
+from ..ops.op import Options, ieee, own_copies
 from ..ops.reductions import sum_to
 from ..ops.shapes import cast
 from .zero_rule import has_nan, keep_zeros
@@ -46,6 +46,8 @@ def _rule(op: Op, i: int) -> Any:
 
 def run_rule(op: Any, i: int, g: Any, operands: Sequence[Any], options: Options) -> Any:
     """Run rule i, with the inf or NaN of IEEE where Python's floats would raise or turn complex."""
+    if not op.builtin:
+        g, *operands = own_copies([g, *operands])
     try:
         share = op.rules[i](g, *operands, **options)
         if type(share) is not complex:

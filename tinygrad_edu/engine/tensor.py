@@ -1,11 +1,8 @@
-"""`Tensor`: an array in the graph.
-
-A graph must keep the arrays that the forward pass saw, so it never shares one that can still be
-written to. A tensor's array is private, and shared freely, until `.data` hands it out: that makes
-a copy, and from then on graphs copy it in turn.
-"""
+"""`Tensor`: an array in the graph. `views.py` says who may write to that array."""
 
 import operator
+from itertools import repeat
+from operator import is_not
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +11,14 @@ from numpy.typing import DTypeLike
 from ..errors import DataError, GraphError, ShapeError, TrackedError
 from ..functions.operand import ArrayOperand
 from ..functions.shaping import split_index
-from ..ops import Op, elementary, shapes
+from ..ops import Op, shapes
 from ..ops.arrays import FLOATS, NUMBERS, Array, Shape, as_array, quietly
 from ..ops.indexing import fill
 from ..ops.op import Options
 from .grad_mode import current_mode, is_grad_enabled
+from .logits import note_logit
 from .node import NO_OPTIONS, Node
-from .origin import Origin
-
-USER = "user"
+from .views import USER, VIEW_OPS, capture, is_linked, lend, link
 
 
 class Tensor(Node, ArrayOperand):
@@ -34,10 +30,12 @@ class Tensor(Node, ArrayOperand):
     array([ 2., -4.])
     """
 
-    __slots__ = ("_constants", "_grad_is_own", "_writer")
+    __slots__ = ("_constants", "_grad_is_own", "_link", "_views", "_writer")
     _writer: object  # who may write to `_data`: USER, a compiled step, or None for no one
     _grad_is_own: bool  # False while `_grad` may share memory with another gradient
     _constants: Any  # the untracked nodes among the operands, by position, for their names
+    _link: Any  # what this is a view of
+    _views: Any  # the views of this
 
     _precedence = 3
 
@@ -48,6 +46,10 @@ class Tensor(Node, ArrayOperand):
         dtype: DTypeLike | None = None,
         label: str = "",
     ) -> None:
+        if not isinstance(requires_grad, bool | np.bool_):
+            raise TypeError(
+                "Tensor takes its data first, as in Tensor([2, 3]). For a shape, use tg.zeros(2, 3)"
+            )
         self._start(_own_array(data, dtype), None, (), (), NO_OPTIONS)
         self.label = label
         if requires_grad:
@@ -57,77 +59,67 @@ class Tensor(Node, ArrayOperand):
 
     def _start(self, data: Any, op: Op | None, inputs: Any, saved: Any, options: Options) -> None:
         Node._start(self, data, op, inputs, saved, options)
-        self._writer = self._constants = None
+        self._writer = self._constants = self._link = self._views = None
         self._grad_is_own = False
 
     @staticmethod
     @quietly
     def _apply(op: Op, operands: tuple[Any, ...], options: Options) -> "Tensor":
         """Evaluate op, and record the call if any operand is tracked."""
-        inputs: list[Node | None] = []
-        values, writable, constants, tracked, ready = [], [], None, False, True
-        for i, x in enumerate(operands):
-            if isinstance(x, Node):
-                value = x._data
-                inputs.append(x if x._tracked else None)
-                if x._tracked:
-                    tracked = True
-                else:
-                    constants = {**(constants or {}), i: x} if len(operands) < 8 else None
-                if type(value) is not float and x._writer is not None:  # type: ignore[attr-defined]
-                    writable.append(i)
+        inputs = tuple([x if isinstance(x, Node) and x._tracked else None for x in operands])
+        tracked = any(map(is_not, inputs, repeat(None))) and bool(op.rules) and current_mode()[0]
+        values, ready = [], True
+        for x in operands:
+            if isinstance(x, Tensor):
+                value = capture(x) if tracked and x._writer is not None else x._data
+            elif type(x) in NUMBERS or isinstance(x, Node):
+                values.append(x._data if isinstance(x, Node) else x)
+                continue
             else:
-                value = x if type(x) in NUMBERS else as_array(x)
-                inputs.append(None)
-                if type(value) is np.ndarray:
-                    writable.append(i)
-            if type(value) not in NUMBERS and value.dtype.kind != "f":
-                ready = op.integers
+                value = as_array(x).copy() if tracked else as_array(x)
             values.append(value)
-
-        tracked = tracked and bool(op.rules) and current_mode()[0]
-        if tracked:
-            for i in writable:
-                values[i] = values[i].copy()
+            ready = ready and (op.integers or value.dtype.kind == "f")
         if not ready:
             values = op.prepare(values)
         out = _evaluate(op, values, options)
-        if tracked:
-            out = out if out.dtype.kind == "f" else out.astype(np.float64)
-            node = Tensor._make(out, op, tuple(inputs), (out, *values), options)
-            node._constants = constants
-            return node
-
-        node = Tensor._make(out)
-        if op is elementary.sigmoid:
-            node._origin = Origin(
-                op, None, (out, values[0].copy() if writable else values[0]), options
-            )
-        elif type(out) is np.ndarray and (out.base is not None or out is values[0]):
-            node._detach_from(op, operands, values, writable, options)
+        if not tracked:
+            return Tensor._make(out)._settle(op, operands, values, options)
+        out = out if out.dtype.kind == "f" else out.astype(np.float64)
+        node = Tensor._make(out, op, inputs, (out, *values), options)
+        if len(operands) <= 4:
+            node._constants = [
+                x if source is None and isinstance(x, Node) else None
+                for x, source in zip(operands, inputs, strict=True)
+            ]
         return node
 
-    def _detach_from(
-        self, op: Op, operands: Any, values: Any, writable: list[int], options: Options
-    ) -> None:
-        """This untracked result may be a view: of what, and can someone write to that?"""
-        if isinstance(operands[0], Tensor) and np.may_share_memory(self._data, values[0]):
-            self._origin = Origin(op, operands[0], (self._data, *values), options)
-        if any(np.may_share_memory(self._data, values[i]) for i in writable):
-            self._data = self._data.copy()
+    def _settle(self, op: Op, operands: Any, values: Any, options: Options) -> Self:
+        """An untracked result may share its operand's memory. Make it a proper view, or a copy."""
+        note_logit(self, op, operands[0], values, options)
+        out, x = self._data, operands[0]
+        if type(out) is not np.ndarray or not np.may_share_memory(out, values[0]):
+            return self
+        is_view = op in VIEW_OPS and len(values) == 1 and isinstance(x, Tensor) and x.op is None
+        writer = x._writer if isinstance(x, Tensor) else USER
+        if is_view and writer is None:
+            link(self, x, op, options)
+        elif is_view and writer is USER:
+            self._writer = USER
+        elif writer is not None:
+            self._data = out.copy()
+        return self
 
-    def _snapshot(self) -> Any:
-        return self._data if self._writer is None else self._data.copy()
+    _snapshot = capture
 
     def _rebind(self, array: Any) -> None:
         """Hold a new array that no one else can write to. Graphs keep the old one."""
-        self._data, self._writer, self._origin = array, None, None
+        self._data, self._writer = array, None
 
     @property
     def data(self) -> Array:
         """The numbers, as a NumPy array. Writing to it changes the tensor, and no earlier graph."""
         if self._writer is not USER:
-            self._data, self._writer = self._data.copy(), USER
+            lend(self)
         return self._data  # type: ignore[no-any-return]
 
     @data.setter
@@ -137,6 +129,8 @@ class Tensor(Node, ArrayOperand):
         array = _own_array(data, None)
         if self.dtype.kind == "f" and not (hasattr(data, "dtype") and array.dtype.kind == "f"):
             array = array.astype(self.dtype)
+        if not array.shape:
+            array = np.full(self.shape, array) if type(array) is np.ndarray else array
         if array.shape != self.shape:
             self._grad = None
         self._rebind(array)
@@ -160,10 +154,15 @@ class Tensor(Node, ArrayOperand):
         self._grad, self._grad_is_own = gradient, False
 
     def _receive(self, g: Any) -> None:
-        if self.op is None and self._grad is not None:
+        if self.op is None:
             if g is None:
                 return
-            g = self._grad + g
+            if g.shape != self._data.shape:
+                raise GraphError(
+                    f"a tensor had shape {g.shape} in the forward pass, but has {self.shape} now"
+                )
+            if self._grad is not None or g.dtype != self._data.dtype:
+                g = _sum(self._grad, g).astype(self.dtype, copy=False)
         self._grad, self._grad_is_own = np.asarray(g) if isinstance(g, np.generic) else g, False
 
     def _update(self, result: Any) -> Any:
@@ -173,8 +172,10 @@ class Tensor(Node, ArrayOperand):
                     f"an update would change a shape from {self.shape} to {result.shape}"
                 )
             return result
-        if self._origin is not None and self._origin.base is not None:
-            self[...] = result
+        if type(self._data) is np.ndarray and (
+            self._writer is USER or self._views or is_linked(self)
+        ):
+            self.data[...] = result._data
         else:
             self._rebind(result._data.astype(self.dtype, copy=False))
         return self
@@ -191,15 +192,7 @@ class Tensor(Node, ArrayOperand):
         value = as_array(value._data if isinstance(value, Node) else value)
         if self.dtype.kind != "f" and np.any(value != quietly(value.astype)(self.dtype)):
             raise DataError(f"a tensor of {self.dtype} cannot hold {value}. Make it of floats")
-        self._array_viewed()[where] = value
         self.data[where] = value
-
-    def _array_viewed(self) -> Any:
-        """The part of the original tensor's array that this one is a view of, if it is one."""
-        if self._origin is None or self._origin.base is None:
-            return self.data
-        op, base, (_, _, *others), options = self._origin
-        return op.forward(base._array_viewed(), *others, **options)
 
     @property
     def shape(self) -> Shape:
@@ -212,6 +205,10 @@ class Tensor(Node, ArrayOperand):
     def requires_grad_(self, wanted: bool = True) -> Self:
         if wanted and self.dtype.kind != "f":
             self._rebind(self._data.astype(np.float64))
+        if wanted and not self._tracked:  # a parameter has an array of its own
+            self._link = None
+            if self._writer is USER and self._data.base is not None:
+                self._rebind(self._data.copy())
         return super().requires_grad_(wanted)
 
     def to(self, dtype: DTypeLike) -> "Tensor":
@@ -252,6 +249,12 @@ class Tensor(Node, ArrayOperand):
             )
         return np.array(self.data, dtype, copy=copy)
 
+    def __contains__(self, number: Any) -> bool:
+        return bool((self == number).any())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec or not self.shape else str(self)
+
     def __index__(self) -> int:
         return operator.index(self.item())
 
@@ -280,6 +283,11 @@ class Tensor(Node, ArrayOperand):
     def float(self) -> "Tensor":
         """`to(float32)`, as in PyTorch."""
         return self.to(np.float32)
+
+
+@quietly
+def _sum(total: Any, g: Any) -> Any:
+    return g if total is None else total + g
 
 
 def _evaluate(op: Op, values: list[Any], options: Options) -> Any:

@@ -67,7 +67,8 @@ def _pullback(output: Node, inputs: list[Node], create_graph: bool) -> Callable[
     """The function from a gradient at the output to the gradients at the inputs."""
     # Only the nodes on a path from an input to the output take part.
     wanted, order = set(inputs), []
-    for node in topological_order(output, since=min((x._order for x in inputs), default=0)):
+    oldest = min((x._order for x in inputs), default=0)
+    for node in topological_order(output, follow=lambda node: node._order > oldest):
         if not wanted.isdisjoint(node.inputs):
             wanted.add(node)
             order.append(node)
@@ -93,17 +94,8 @@ def _result(g: Any, x: Node) -> Any:
 
 
 def _operands_as_nodes(node: Node) -> list[Any]:
-    return [as_it_was(x, then) for x, then in zip((node, *node.inputs), node.saved, strict=True)]
-
-
-def as_it_was(node: Node | None, then: Any) -> Any:
-    """An operand with the numbers that the forward pass saw, even if it has since been changed."""
-    if node is None:
-        return then
-    if node._data is then and node._tracked:
-        return node
-    kind = Value if isinstance(node, Value) else Tensor
-    return kind._make(then, identity, (node,), (then, then))
+    pairs = zip((node, *node.inputs), node.saved, strict=True)
+    return [then if x is None else x._as_it_was(then) for x, then in pairs]
 
 
 def _tracked_node(g: Any, x: Node) -> Node:
@@ -125,6 +117,12 @@ def _variable(x: Any) -> Node:
     return Value(x) if isinstance(x, float | int | np.integer) else Tensor(x, requires_grad=True)
 
 
+def _is_tracked(x: Any) -> bool:
+    if isinstance(x, list | tuple | dict):
+        return any(map(_is_tracked, x.values() if isinstance(x, dict) else x))
+    return isinstance(x, Node) and x._tracked
+
+
 def _evaluate(
     f: Function, argnums: Argnums, arguments: Any, options: Any
 ) -> tuple[Node, list[Node], bool]:
@@ -134,10 +132,7 @@ def _evaluate(
     if not all(-len(arguments) <= i < len(arguments) for i in positions):
         raise TypeError(f"argnums={argnums}, but there are {len(arguments)} positional arguments")
     arguments = list(arguments)
-    is_tracked = [
-        getattr(stacked(x), "requires_grad", False) for x in (*arguments, *options.values())
-    ]
-    nested = is_grad_enabled() and (_differentiating.get() or any(is_tracked))
+    nested = is_grad_enabled() and (_differentiating.get() or _is_tracked([arguments, options]))
     token = _differentiating.set(True)
     try:
         with enable_grad():

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import ShapeError
-from ..ops import Op, arithmetic, elementary
+from ..ops import Op, arithmetic
 from ..ops.arrays import NUMBERS, as_array
 from ..ops.op import Options
 from .backward import Walk
 from .grad_mode import current_mode, is_grad_enabled
+from .logits import note_logit
 from .node import NO_OPTIONS, Node, next_order
-from .origin import Origin
 from .tensor import Tensor
 
 _new = object.__new__
@@ -113,9 +113,8 @@ class Value(Node):
         saved = (float(out), *numbers)
         if tracked and op.rules and is_grad_enabled():
             return Value._make(saved[0], op, tuple(inputs), saved, options)
-        node = Value._make(saved[0])
-        if op is elementary.sigmoid:
-            node._origin = Origin(op, None, saved, options)
+        node = Value._make(saved[0], None, (), saved)
+        note_logit(node, op, operands[0], numbers, options)
         return node
 
     __add__, __radd__ = _binary(arithmetic.add), _binary(arithmetic.add, reflected=True)
@@ -163,6 +162,9 @@ class Value(Node):
             return result
         self._data = result._data
         return self
+
+    def __format__(self, spec: str) -> str:
+        return format(self._data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""

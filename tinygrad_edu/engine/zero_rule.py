@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.arrays import shape_of
+from ..ops.arrays import Wrapper, shape_of
 from ..ops.op import Options, ieee
 from ..ops.piecewise import gate, where
 
@@ -22,31 +22,43 @@ def _numbers(x: Any) -> Any:
 
 def has_nan(share: Any) -> bool:
     if type(share) is np.ndarray:  # the sum of squares is NaN only if an element is, and is quick
-        return math.isnan(np.vdot(share, share))
+        flat = share.ravel("K")
+        return math.isnan(flat.dot(flat))
     if isinstance(share, float | np.floating):
         return math.isnan(share)
-    return hasattr(share, "_tracked") and has_nan(share._data)
+    return hasattr(share, "_data") and has_nan(share._data)  # a node, or a tracer's example
 
 
 def keep_zeros(
     share: Any, op: Any, i: int, g: Any, operands: Sequence[Any], options: Options
 ) -> Any:
     """Input i's share, without the NaNs that come from outputs whose gradient is zero."""
-    live, is_number = _numbers(g) != 0, _numbers(share) == _numbers(share)
+    is_number = _numbers(share) == _numbers(share)
+    if op.elementwise and shape_of(g) in ((), shape_of(share)):
+        return gate(share, is_number | (_numbers(g) != 0))
+    if isinstance(is_number, Wrapper):
+        return share  # a compiled step leaves this rare case to the eager engine
+    live = _numbers(g) != 0
     if np.all(live):
         return share
-    if not np.any(live) or (op.elementwise and shape_of(share) == shape_of(g)):
-        return gate(share, is_number | (live if np.any(live) else False))
+    if not np.any(live):
+        return gate(share, is_number)
 
-    # This op mixes elements. If the outputs that count stay the same when every non-finite input is
-    # replaced by 1, then those inputs do not matter, and the rule can be run without them.
+    # This op mixes elements. If the outputs that count stay the same when some non-finite inputs
+    # are replaced by 1, then those inputs do not matter, and the rule can be run without them.
     out, *inputs = operands
-    inputs = [
-        x if np.all(np.isfinite(_numbers(x))) else where(np.isfinite(_numbers(x)), x, 1.0)
-        for x in inputs
-    ]
-    new_out = op(*inputs, **options)
-    if not np.array_equal(_numbers(new_out)[live], _numbers(out)[live]):
-        return share
-    clean = op.rules[0 if op.joint else i](g, new_out, *map(ieee, inputs), **options)
-    return where(is_number, share, clean[i] if op.joint else clean)
+    finite = [np.isfinite(_numbers(x)) for x in inputs]
+    attempts = [finite]
+    if shape_of(share) == shape_of(inputs[i]):  # first spare those that did no harm, as masks do
+        attempts.insert(0, [ok | is_number if j == i else True for j, ok in enumerate(finite)])
+    for keep in attempts:
+        cleaned = [
+            x if np.all(ok) else where(ok, x, 1.0) for x, ok in zip(inputs, keep, strict=True)
+        ]
+        new_out = op(*cleaned, **options)
+        if np.array_equal(_numbers(new_out)[live], _numbers(out)[live]):
+            clean = op.rules[0 if op.joint else i](g, new_out, *map(ieee, cleaned), **options)
+            share = where(is_number, share, clean[i] if op.joint else clean)
+            if not has_nan(share):
+                break
+    return share

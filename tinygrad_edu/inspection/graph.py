@@ -54,7 +54,8 @@ class Inspection:
 
     def constant(self, node: Node, position: int) -> Node | None:
         """The untracked tensor at that position among the node's operands, if there was one."""
-        return (getattr(node, "_constants", None) or {}).get(position)
+        constants: list[Node | None] | None = getattr(node, "_constants", None)
+        return constants[position] if constants else None
 
     @cached_property
     def _modules(self) -> tuple[list[Scope], dict[Node, str]]:

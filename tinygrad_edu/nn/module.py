@@ -167,7 +167,14 @@ class Module:
 
     def __repr__(self) -> str:
         attributes = {k: v for k, v in vars(self).items() if k != "training" and k[0] != "_"}
-        settings = [f"{k}={v!r}" for k, v in attributes.items() if isinstance(v, int | float | str)]
+        attributes = {
+            k: v
+            for k, v in attributes.items()
+            if not isinstance(v, tuple) or all(isinstance(n, int) for n in v)
+        }
+        settings = [
+            f"{k}={v!r}" for k, v in attributes.items() if isinstance(v, int | float | str | tuple)
+        ]
         children: list[tuple[str, Module]] = []
         for name, member in self._each_once(Module):
             if not any(name.startswith(f"{parent}.") for parent, _ in children):
@@ -177,7 +184,7 @@ class Module:
 
 
 def _search(name: str, member: Any, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
-    if isinstance(member, Parameter) or (isinstance(member, Value) and member.op is None):
+    if isinstance(member, Parameter) or (isinstance(member, Value) and not member.saved):
         yield name, member
     elif id(member) in above:
         pass  # a layer that points back at its owner

@@ -1,4 +1,4 @@
-"""A check on the values in an array, written as an op so that a compiled step makes it too."""
+"""Checks on the values in an array, written as ops so that a compiled step makes them too."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,3 +16,14 @@ def _require(ok: Any, x: Any, complaint: Callable[[Any], Exception]) -> bool:
 
 # require(ok, x, complaint=...) raises complaint(the first element of x that is not ok).
 require = ArrayOp("require", _require, integers=True)
+
+
+def _all_below(x: Any, limit: int) -> bool:
+    if x.dtype != np.int64 or not x.size:
+        return False
+    unsigned = x.view(np.uint64).ravel()  # read like this, a negative number is a huge one
+    return bool(unsigned[unsigned.argmax()] < limit)
+
+
+# Quickly, whether x holds only 64-bit integers from 0 to limit - 1, as labels nearly always do.
+all_below = ArrayOp("all_below", _all_below, integers=True)

@@ -56,7 +56,8 @@ class Op:
         self.scalar = scalar
         self.integers = integers
         self.home = str(sys._getframe(1).f_globals.get("__name__"))  # the module that made it
-        if self.home.startswith(f"{__package__}."):
+        self.builtin = self.home.startswith(f"{__package__}.")
+        if self.builtin:
             BUILTIN_OPS[name] = self
 
     @overload
@@ -77,6 +78,8 @@ class Op:
                 leader = x
         if leader is not None:  # a node records the call, a symbol spells it, a tracer compiles it
             return leader._apply(self, operands, options)
+        if any_arrays and not self.builtin:
+            return own_copies([self.forward(*own_copies(self.prepare(operands)), **options)])[0]
         if any_arrays:
             return self.forward(*(operands if ready else self.prepare(operands)), **options)
         return self.on_floats(operands, options)
@@ -133,3 +136,8 @@ class JointOp(ArrayOp):
 def ieee(x: Any) -> Any:
     """The NumPy twin of a Python number, for which 1 / 0 is inf and (-1) ** 0.5 is NaN."""
     return np.float64(x) if type(x) in (float, int) else x
+
+
+def own_copies(values: Sequence[Any]) -> list[Any]:
+    """A custom op works on copies, so that `g[x < 0] = 0` cannot spoil an array that others use."""
+    return [x.copy() if type(x) is np.ndarray else x for x in values]

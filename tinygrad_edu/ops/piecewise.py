@@ -1,5 +1,6 @@
 """Comparisons, and the functions that choose between pieces. Kinks follow PyTorch's conventions."""
 
+import math
 import operator
 from typing import Any
 
@@ -51,7 +52,13 @@ where = Op(
     integers=True,
 )
 
-sign = Op("sign", np.sign, flat, scalar=lambda x: x / abs(x), integers=True)
+sign = Op(
+    "sign",
+    np.sign,
+    flat,
+    scalar=lambda x: math.copysign(1.0, x) if abs(x) > 0 else x + 0.0,
+    integers=True,
+)
 step = Op("step", lambda x: np.sign(np.maximum(x, 0.0)), flat)
 absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers=True)
 

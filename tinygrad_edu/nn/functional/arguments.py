@@ -9,7 +9,7 @@ from ...engine.tensor import Tensor
 from ...errors import LabelError
 from ...functions.shaping import stacked
 from ...ops.arrays import as_array
-from ...ops.checks import require
+from ...ops.checks import all_below, require
 from ...ops.shapes import cast
 
 
@@ -26,18 +26,10 @@ def numbers(x: Any) -> Any:
     return as_array(x._data if isinstance(x, Node) else x)
 
 
-def all_below(labels: Any, limit: int) -> bool:
-    """Quickly, whether an array holds only integers from 0 to limit - 1."""
-    if type(labels) is not np.ndarray or labels.dtype != np.int64 or not labels.size:
-        return False
-    unsigned = labels.view(np.uint64).ravel()  # read like this, a negative number is a huge one
-    return bool(unsigned[unsigned.argmax()] < limit)
-
-
 def whole_numbers(x: Any, limit: int, what: str, also: int | None = None) -> Any:
     """x as an array of integers, each from 0 to limit - 1 or equal to `also`."""
     x = numbers(x)
-    if all_below(x, limit):
+    if all_below(x, limit=limit):
         return x
     ok = (x >= 0) & (x < limit)
     if x.dtype.kind == "f":

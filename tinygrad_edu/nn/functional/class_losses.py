@@ -11,11 +11,11 @@ from ...errors import LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
 from ...ops.arrays import Shape, shape_of
-from ...ops.checks import require
+from ...ops.checks import all_below, require
 from ...ops.piecewise import gate
 from ...ops.products import rows
 from ...ops.shapes import cast
-from .arguments import all_below, as_node, numbers, whole_numbers
+from .arguments import as_node, numbers, whole_numbers
 from .losses import check_reduction
 
 
@@ -134,9 +134,9 @@ def _from_labels(
     scores, labels = _as_rows(output), labels.reshape(-1)
     classes = scores.shape[1]
     plain = weight is None and not smoothing and not 0 <= ignore_index < classes
-    if not (plain and all_below(labels, classes)):
+    if not (plain and all_below(labels, limit=classes)):
         labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
-        plain = plain and all_below(labels, classes)
+        plain = plain and all_below(labels, limit=classes)
     if plain:
         loss = op(scores, labels, reduction=reduction)
     else:

@@ -137,8 +137,8 @@ def binary_cross_entropy(
 ) -> Any:
     """-t ln p - (1 - t) ln(1 - p), for a predicted probability p.
 
-    If p came from a sigmoid, the loss is found from the logit, and is right even where p has
-    rounded to 0 or 1. Otherwise each logarithm is kept above -100.
+    Where p is a sigmoid's output and so near 0 or 1 that it has lost digits, the loss and its
+    gradient are found from the logit instead. Otherwise each logarithm is kept above -100.
 
     >>> from tinygrad_edu import Value
     >>> binary_cross_entropy(Value(60.0).sigmoid(), 0).item()
@@ -151,8 +151,14 @@ def binary_cross_entropy(
         z = stack(logits) if isinstance(output, list) else logits[0]
     else:
         z = logit_behind(p)
-    if z is not None:
+    if z is not None and not isinstance(numbers(z), np.ndarray):  # a compiled step cannot look
         return _weighted(losses.binary_cross_entropy_with_logits, z, target, weight, reduction)
+    if z is not None and np.any(extreme := abs(numbers(z)) > (4 if z.dtype == np.float32 else 10)):
+        exact = losses.binary_cross_entropy_with_logits(z, target, reduction="none")
+        costs = where(extreme, exact, losses.binary_cross_entropy(p, target, reduction="none"))
+        return losses.reduce(
+            costs if weight is None else costs * _fitting("weight", weight, p), reduction
+        )
     given = numbers(p)
     require(
         ~((given < 0) | (given > 1)),  # NaN passes, and shows in the loss
