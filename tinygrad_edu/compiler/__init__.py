@@ -1,0 +1,16 @@
+"""Turning a training step into plain loops, which Numba turns into machine code.
+
+The compiler knows no calculus. It runs the real forward pass, rules and update on stand-ins for
+arrays, and writes down what they do. In reading order:
+
+instructions.py  the few kinds of work that are left when every op is taken apart
+tracer.py        the stand-in, which takes ops apart and drops repeated work
+lowering.py      how it does that for the ops that move or collapse elements
+trace.py         one training step, run on tracers
+memory.py        where every array lives
+generate.py      instructions to Python, with elementwise work fused and dead work dropped
+native.py        Python to machine code
+weights.py       the parameters and optimizer state, on loan to the machine code
+watch.py         noticing when the model is no longer the one that was traced
+step.py          `compile`, which ties these together
+"""

@@ -1,0 +1,97 @@
+"""The elementwise ops that are not made of others, as Python for one element."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..ops import Op, arithmetic, elementary, gaussian, piecewise
+from ..ops.arrays import as_array
+from ..ops.op import Options
+from .builder import Builder, type_name
+from .instructions import Constant, Instruction
+
+# `select` is `a if condition else b` without a jump, so that the loop can use vector instructions.
+MAXIMUM = "select(({0} > {1}) | ({0} != {0}), {0}, {1})"  # NaN wins, as in NumPy
+MINIMUM = "select(({0} < {1}) | ({0} != {0}), {0}, {1})"
+
+TEMPLATES: dict[Op, str] = {
+    arithmetic.neg: "-{0}",
+    arithmetic.add: "{0} + {1}",
+    arithmetic.sub: "{0} - {1}",
+    arithmetic.mul: "{0} * {1}",
+    arithmetic.div: "{0} / {1}",
+    arithmetic.power: "{0} ** {1}",
+    elementary.exp: "exp({0})",
+    elementary.tanh: "tanh({0})",
+    elementary.sqrt: "math.sqrt({0})",
+    gaussian.normal_cdf: "math.erfc({0} * -0.7071067811865476) / 2",
+    piecewise.less: "{0} < {1}",
+    piecewise.less_equal: "{0} <= {1}",
+    piecewise.greater: "{0} > {1}",
+    piecewise.greater_equal: "{0} >= {1}",
+    piecewise.equal: "{0} == {1}",
+    piecewise.not_equal: "{0} != {1}",
+    piecewise.both: "{0} & {1}",
+    piecewise.either: "{0} | {1}",
+    piecewise.logical_not: "not {0}",
+    piecewise.absolute: "abs({0})",
+    piecewise.maximum: MAXIMUM,
+    piecewise.minimum: MINIMUM,
+}
+_WHOLE_POWERS = {1.0: "{0}", 2.0: "{0} * {0}", 3.0: "{0} * {0} * {0}", 0.5: "math.sqrt({0})"}
+
+
+@cache
+def ufunc_op(ufunc: Any) -> Any:
+    """An op for any of NumPy's elementwise functions, which a custom op's forward may call."""
+    if getattr(np, ufunc.__name__, None) is ufunc and ufunc.nout == 1 and ufunc.signature is None:
+        return Op(ufunc.__name__, ufunc, integers=True)
+    return None
+
+
+def lower_formula(
+    builder: Builder,
+    op: Op,
+    out: Any,
+    examples: list[Any],
+    sources: list[Instruction],
+    options: Options,
+) -> Instruction | None:
+    """The instruction for an elementwise op, or None if op is not one of them."""
+    dtype = as_array(out).dtype
+    if op is piecewise.relu:
+        return builder.formula(
+            "relu", "select({0} <= {1}, {1}, {0})", dtype, builder.cast(sources[0], dtype), 0
+        )
+    if op is piecewise.gate:
+        return _select(builder, "gate", dtype, sources[1], sources[0], builder.constant(0))
+    if op is piecewise.where:
+        return _select(builder, "where", dtype, *sources)
+
+    template = TEMPLATES.get(op)
+    if (
+        template is None
+        and isinstance(op.forward, np.ufunc)
+        and ufunc_op(op.forward)
+        and not options
+    ):
+        template = f"np.{op.forward.__name__}({', '.join(f'{{{i}}}' for i in range(len(sources)))})"
+    if template is None:
+        return None
+    exponent = sources[-1]
+    if op is arithmetic.power and isinstance(exponent, Constant) and not exponent.shape:
+        template = _WHOLE_POWERS.get(float(exponent.values), template)
+
+    # Numba would promote float32 and a Python number to float64, so every type is spelled out.
+    common = dtype if dtype.kind == "f" else np.result_type(*examples)
+    if op is gaussian.normal_cdf or (dtype.kind != "f" and dtype != np.int64 and op.rules):
+        template = f"{type_name(dtype)}({template})"
+    return builder.formula(op.name, template, dtype, *[builder.cast(x, common) for x in sources])
+
+
+def _select(
+    builder: Builder, name: str, dtype: Any, condition: Instruction, *choices: Instruction
+) -> Instruction:
+    sources = [builder.cast(condition, bool), *[builder.cast(x, dtype) for x in choices]]
+    return builder.formula(name, "select({0}, {1}, {2})", dtype, *sources)

@@ -1,0 +1,216 @@
+"""`compile`: a whole training step as one call into machine code."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine import random
+from ..engine.grad_mode import enable_grad
+from ..engine.node import Node
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from ..errors import CompileError
+from ..nn.module import Module
+from ..ops.arrays import Array, as_array
+from ..optim import Optimizer
+from .generate import Generator
+from .instructions import Constant
+from .memory import allocate
+from .native import to_machine_code
+from .trace import trace_step
+from .watch import Watch
+from .weights import Weights
+
+MAX_PROGRAMS = 16  # batch shapes whose memory is kept
+
+
+def compile(
+    model: Module, optimizer: Optimizer, loss: Callable[..., Any] | None = None
+) -> "CompiledStep":
+    """Make a function `step(x, y)` that trains on one batch and returns the loss as a float.
+
+    It does what `zero_grad`, `loss(model(x), y)`, `backward` and `step` do, but leaves `.grad`
+    alone, and changes nothing if the loss is not finite. The first call compiles, which takes a few
+    seconds; `step.source` is then the generated code. `loss=None` means `model.loss`.
+
+    >>> from tinygrad_edu import nn, optim
+    >>> model = nn.Linear(1, 1)
+    >>> step = compile(model, optim.SGD(model.parameters(), lr=0.1), nn.functional.mse_loss)
+    >>> step([[1.0]], [[3.0]]) > step([[1.0]], [[3.0]])
+    True
+    """
+    return CompiledStep(model, optimizer, loss)
+
+
+class Program:
+    """The machine code and the scratch memory for one shape of batch."""
+
+    def __init__(self, plan: Generator, weights: Weights) -> None:
+        trace, dtype = plan.trace, plan.scratch.dtype
+        self.source, self.rows, self.weights = plan.source, plan.rows, weights
+        self.train = to_machine_code(
+            plan.source, plan.weights.dtype, dtype, trace.x.dtype, trace.y.dtype
+        )
+        self.scratch = allocate(dtype)
+        self.in_order = np.arange(plan.rows, dtype=np.int64)
+        self.draws = [
+            (plan.fields[d.instruction].of(self.scratch, d.instruction.shape), d)
+            for d in trace.draws
+        ]
+        self.has_given_up = False
+        for x, values in _constants(plan):
+            plan.fields[x].of(self.scratch, x.shape)[...] = values
+
+
+def _constants(plan: Generator) -> Iterator[tuple[Constant, Array]]:
+    return ((x, x.values) for x in plan.fields if isinstance(x, Constant))
+
+
+class _Replay:
+    """Stands in for the random generator, and repeats the draws of a step that gave up."""
+
+    def __init__(self, program: Program) -> None:
+        self._draws, self.source = iter(program.draws), self
+
+    def __getattr__(self, method: str) -> Callable[..., Array]:
+        return lambda *arguments: next(self._draws)[0].copy()
+
+
+class CompiledStep:
+    """See `compile`.
+
+    The machine code handles the ordinary case only. On anything else, such as a bad label or a NaN,
+    it stops before changing a weight, and the eager engine takes that step, or raises its error.
+    """
+
+    def __init__(
+        self, model: Module, optimizer: Optimizer, loss: Callable[..., Any] | None
+    ) -> None:
+        if not isinstance(model, Module) or not isinstance(optimizer, Optimizer):
+            raise TypeError(
+                "compile takes a module and an optimizer: compile(model, optimizer, loss)"
+            )
+        if loss is None and not hasattr(model, "loss"):
+            raise TypeError(
+                f"{type(model).__name__} has no loss of its own. Pass one, as in loss=F.mse_loss"
+            )
+        if any(isinstance(p, Value) for p in (*model.parameters(), *optimizer.parameters)):
+            raise CompileError(
+                "compile works on Tensors, but this model is made of Values. Use nn.Linear"
+            )
+        self.model, self.optimizer, self.loss = model, optimizer, loss
+        self._programs: dict[Any, Program] = {}
+        self._weights: dict[Any, Weights] = {}
+        self._watch = Watch((), ())
+        self._latest: Program | None = None
+        self._one_loss = np.zeros(1)
+
+    @property
+    def source(self) -> str:
+        """The Python that was generated for the latest step."""
+        if self._latest is None:
+            raise CompileError("there is no code until the shapes are known. Call step(x, y) first")
+        return self._latest.source
+
+    def __call__(self, x: Any, y: Any) -> float:
+        if type(x) is not np.ndarray or type(y) is not np.ndarray:
+            x, y = _array(x), _array(y)
+        program = self._programs.get((x.shape, x.dtype, y.shape, y.dtype))
+        if program is None or not (self._watch.unchanged() and program.weights.is_current()):
+            x, y = _array(x), _array(y)
+            program = self._prepare(x, y)
+        if self._train(program, x, y, program.in_order, self._one_loss):
+            return self._one_loss.item()
+        return self._take_eagerly(program, x, y)
+
+    def _train(self, program: Program, x: Array, y: Array, order: Array, losses: Array) -> int:
+        self._latest, weights = program, program.weights
+        for field, draw in program.draws:
+            field[...] = getattr(random.source(), draw.method)(*draw.arguments)
+        taken = program.train(
+            weights.memory, program.scratch, x.ravel(), y.ravel(), order, losses, self.optimizer._lr
+        )
+        for pack in weights.packs:
+            pack.steps += taken
+        return taken
+
+    def _loss_of(self, x: Any, y: Any) -> Any:
+        return (self.loss or self.model.loss)(self.model(x), y)  # type: ignore[attr-defined]
+
+    def _take_eagerly(self, program: Program, x: Array, y: Array) -> float:
+        buffers = [(t, t._snapshot()) for t in self._tensors() if not t._tracked]
+        grads = [p._grad for p in self.optimizer.parameters]
+        loss = np.nan
+        try:
+            with random.using(_Replay(program)), enable_grad():
+                node = self._loss_of(Tensor(x), Tensor(y))
+            loss = node.item()
+            if np.isfinite(loss):
+                self.optimizer.zero_grad()
+                node.backward()
+                self.optimizer.step()
+        finally:
+            for p, grad in zip(self.optimizer.parameters, grads, strict=True):
+                p._grad, p._grad_is_own = grad, False
+            if not np.isfinite(loss):
+                for tensor, data in buffers:
+                    tensor._rebind(data)
+        if np.isfinite(loss) and not program.has_given_up:
+            # This batch was valid, but not like the traced one. Its own trace covers both kinds.
+            self._programs = {key: p for key, p in self._programs.items() if p is not program}
+            self._prepare(x, y).has_given_up = True
+        return float(loss)
+
+    def _tensors(self) -> dict[Tensor, str]:
+        """The tensors whose numbers are read afresh at every step, with their names."""
+        found = {t: name for name, t in self.model._each_once(Tensor)}
+        for prefix, module in self.model.named_modules():
+            for name, t in vars(module).items():
+                if isinstance(t, Tensor) and t.dtype.kind == "f" and t.op is None:
+                    found.setdefault(t, f"{prefix}.{name}")
+        return found | {
+            p: p.label or "parameter" for p in self.optimizer.parameters if p not in found
+        }
+
+    def _prepare(self, x: Array, y: Array) -> Program:
+        """The program for this batch, with up-to-date weights. Trace again if anything changed."""
+        key = (x.shape, x.dtype, y.shape, y.dtype)
+        program = self._programs.get(key)
+        is_same = self._watch.unchanged()
+        if is_same and program and (program.weights.is_current() or program.weights.adopt()):
+            return program
+        tensors = self._tensors()
+        if program or not is_same or not self._programs or len(self._programs) >= MAX_PROGRAMS:
+            self._programs, self._weights = {}, {}
+            self._watch = Watch((self.model, self.loss, self.optimizer), tensors)
+
+        plan, again = (
+            Generator(trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y))
+            for _ in range(2)
+        )
+        if _fingerprint(plan) != _fingerprint(again):
+            raise CompileError(
+                "the step did something different when it was run again, so it cannot be compiled. "
+                "For random numbers use tg.rand, tg.randn or dropout, without generator="
+            )
+        layout = (
+            plan.weights.dtype,
+            *[tuple(map(id, pack.parameters)) for pack in plan.trace.packs],
+        )
+        weights = self._weights.setdefault(layout, Weights(self.optimizer, plan))
+        program = Program(plan, weights)
+        if not (weights.is_current() or weights.adopt()):
+            weights = program.weights = self._weights[layout] = Weights(self.optimizer, plan)
+            weights.adopt()
+        self._programs[key] = program
+        return program
+
+
+def _fingerprint(plan: Generator) -> Any:
+    return plan.source, [values.tobytes() for _, values in _constants(plan)]
+
+
+def _array(data: Any) -> Array:
+    array: Array = as_array(data._data if isinstance(data, Node) else data)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
