@@ -8,16 +8,15 @@ from numpy.typing import DTypeLike
 
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
-from ..ops.elementary import tanh
 from ..ops.indexing import index
-from ..ops.piecewise import relu
 from ..ops.products import linear
+from ..ops.recurrent import rnn_relu, rnn_tanh
 from ..ops.shapes import stack
 from .functional.arguments import as_node
 from .layers import check_sizes, initial
 from .module import Module
 
-_NONLINEARITIES = {"tanh": tanh, "relu": relu}
+_STEPS = {"tanh": rnn_tanh, "relu": rnn_relu}
 
 
 class RNN(Module):
@@ -45,7 +44,7 @@ class RNN(Module):
         dtype: DTypeLike | None = None,
     ) -> None:
         check_sizes(self, input_size=input_size, hidden_size=hidden_size, num_layers=num_layers)
-        if nonlinearity not in _NONLINEARITIES:
+        if nonlinearity not in _STEPS:
             raise ValueError(f'RNN\'s nonlinearity is "tanh" or "relu", not {nonlinearity!r}')
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.nonlinearity, self.bias, self.batch_first = nonlinearity, bias, batch_first
@@ -82,10 +81,10 @@ class RNN(Module):
         drive = linear(x, own("weight_ih"), *bias)
         if h is None:
             h = Tensor(np.zeros(drive.shape[1:], drive.dtype))
-        weight, activation = own("weight_hh"), _NONLINEARITIES[self.nonlinearity]
+        weight, step = own("weight_hh"), _STEPS[self.nonlinearity]
         states = []
         for t in range(len(x)):
-            h = activation(linear(h, weight, index(drive, pattern=(t,))))
+            h = step(index(drive, pattern=(t,)), h, weight)
             states.append(h)
         return states
 

@@ -119,7 +119,11 @@ def _as_images(x: Any, patches: Any) -> Any:
 
 def _conv2d(patches: Any, weight: Any, *bias: Any) -> Any:
     product = _matrix(weight, 1) @ _matrix(patches, 2)
-    return _as_images(product + _matrix(bias[0], 1) if bias else product, patches)
+    if bias and bias[0].dtype == product.dtype:
+        product += _matrix(bias[0], 1)  # in place, since fresh memory costs more than the sum
+    elif bias:
+        product = product + _matrix(bias[0], 1)
+    return _as_images(product, patches)
 
 
 # W P + b, where W has a row for each filter and P a column for each window. The bias is optional.
