@@ -192,7 +192,7 @@ def _refusal(item: Any, name: str, place: str, dtype: DTypeLike = np.float64) ->
     elif item is None or str(item) in ("nan", "<NA>"):
         found = f"a missing value ({'NaN' if isinstance(item, float) else item})"
         fix = "Drop the row, or fill the value in"
-    elif isinstance(item, float):
+    elif isinstance(item, float | np.floating):
         found, fix = str(item), f"Every number must be finite in {np.dtype(dtype)}"
     else:
         found, fix = f"a {type(item).__name__} ({item})", "Every entry must be a real number"

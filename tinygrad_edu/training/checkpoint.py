@@ -15,7 +15,7 @@ from . import files
 from .moment import Moment
 
 FORMAT_VERSION = 1
-VERSION_KEY, TRAINING_KEY = "format_version", "tinygrad_edu.training"
+VERSION_KEY, TRAINING_KEY = "tinygrad_edu.format_version", "tinygrad_edu.training"
 OPTIMIZER_PREFIX = "tinygrad_edu.optimizer/"
 
 
