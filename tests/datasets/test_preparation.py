@@ -85,3 +85,15 @@ def test_what_cannot_be_standardised():
         Standardizer(np.eye(2))(np.ones((3, 1)))
     with pytest.raises(TypeError, match="Standardizer"):
         standardize(np.eye(2))
+
+
+def test_folds_test_each_sample_once_and_never_train_on_it():
+    data = Dataset(np.arange(150)[:, None], datasets.iris().y)
+    tested = []
+    for train, test in data.folds(5):
+        assert np.bincount(test.y).tolist() == [10, 10, 10]
+        assert sorted([*train.x[:, 0], *test.x[:, 0]]) == list(range(150))
+        tested += test.x[:, 0].tolist()
+    assert sorted(tested) == list(range(150))
+    with pytest.raises(ValueError, match="from 2 to 150 folds"):
+        data.folds(151)

@@ -74,12 +74,29 @@ class Dataset:
         held_out = math.ceil(round(test_size * n, 9))  # 0.07 * 100 is a little over 7
         if not 0 < held_out < n:
             raise ValueError(f"test_size={test_size} of {n} samples leaves one of the parts empty")
-
-        # Line the samples up class by class, and hold out evenly spaced places of the line.
         random = np.random.default_rng(seed)
-        line = random.permutation(n)
-        if self.y.ndim == 1 and self.y.dtype.kind != "f":
-            line = line[np.argsort(self.y[line], kind="stable")]
         places = (np.arange(held_out) * n + random.integers(n)) // held_out
+        return self._without_and_with(self._lined_up(random), places, random)
+
+    def folds(self, count: int = 5, seed: int | None = 0) -> Iterator[tuple[Self, Self]]:
+        """`count` splits for cross-validation. Each sample is in exactly one of the test parts.
+
+        >>> [len(test.y) for train, test in Dataset(np.zeros((5, 1)), np.zeros(5)).folds(2)]
+        [3, 2]
+        """
+        n = len(self.x)
+        if not isinstance(count, int | np.integer) or not 2 <= count <= n:
+            raise ValueError(f"{n} samples make from 2 to {n} folds, not {count!r}")
+        random = np.random.default_rng(seed)
+        line = self._lined_up(random)
+        return (self._without_and_with(line, np.arange(k, n, count), random) for k in range(count))
+
+    def _lined_up(self, random: Any) -> Any:
+        """Shuffled row numbers, class by class, so that evenly spaced places are a fair sample."""
+        line = random.permutation(len(self.x))
+        has_classes = self.y.ndim == 1 and self.y.dtype.kind != "f"
+        return line[np.argsort(self.y[line], kind="stable")] if has_classes else line
+
+    def _without_and_with(self, line: Any, places: Any, random: Any) -> tuple[Self, Self]:
         train, test = np.delete(line, places), line[places]
         return self.rows(random.permutation(train)), self.rows(random.permutation(test))
