@@ -18,3 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def seeded():
     tg.manual_seed(0)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--native", action="store_true", help="compile every compiler test with Numba")

@@ -4,12 +4,15 @@ The compiler knows no calculus. It runs the real forward pass, rules and update 
 arrays, and writes down what they do. In reading order:
 
 instructions.py  the few kinds of work that are left when every op is taken apart
-tracer.py        the stand-in, which takes ops apart and drops repeated work
-lowering.py      how it does that for the ops that move or collapse elements
+builder.py       making them, each only once
+tracer.py        the stand-in, which takes ops apart
+formulas.py      how it does that for elementwise ops
+lowering.py      and for the ops that move or collapse elements
 trace.py         one training step, run on tracers
 memory.py        where every array lives
 generate.py      instructions to Python, with elementwise work fused and dead work dropped
-native.py        Python to machine code
+loops.py         one nest of loops, as text
+native.py        Python to machine code, with the exp and tanh of elementary.py
 weights.py       the parameters and optimizer state, on loan to the machine code
 watch.py         noticing when the model is no longer the one that was traced
 step.py          `compile`, which ties these together

@@ -78,9 +78,7 @@ class Builder:
     def view(
         self, base: Instruction, shape: Shape, layout: Layout, *shift: Instruction
     ) -> Instruction:
-        layout = Layout(
-            layout.offset, tuple(s * (n != 1) for s, n in zip(layout.strides, shape, strict=True))
-        )
+        layout = layout.tidied(shape)
         if not shift and shape == base.shape and layout == Layout.packed(shape):
             return base
         return self.make(View, "picked", shape, base.dtype, base, *shift, layout=layout)
@@ -119,7 +117,7 @@ class Builder:
         template: str = "{0} + {1}",
         initial: Any = 0,
     ) -> Instruction:
-        dtype = sources[0].dtype
+        dtype, layout = sources[0].dtype, layout.tidied(sources[0].shape)
         return self.make(
             Accumulate,
             name,

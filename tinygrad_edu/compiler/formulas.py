@@ -22,8 +22,8 @@ TEMPLATES: dict[Op, str] = {
     arithmetic.mul: "{0} * {1}",
     arithmetic.div: "{0} / {1}",
     arithmetic.power: "{0} ** {1}",
-    elementary.exp: "exp({0})",
-    elementary.tanh: "tanh({0})",
+    elementary.exp: "exp_TYPE({0})",
+    elementary.tanh: "tanh_TYPE({0})",
     elementary.sqrt: "math.sqrt({0})",
     gaussian.normal_cdf: "math.erfc({0} * -0.7071067811865476) / 2",
     piecewise.less: "{0} < {1}",
@@ -87,6 +87,7 @@ def lower_formula(
     common = dtype if dtype.kind == "f" else np.result_type(*examples)
     if op is gaussian.normal_cdf or (dtype.kind != "f" and dtype != np.int64 and op.rules):
         template = f"{type_name(dtype)}({template})"
+    template = template.replace("TYPE", type_name(dtype))
     return builder.formula(op.name, template, dtype, *[builder.cast(x, common) for x in sources])
 
 

@@ -5,6 +5,7 @@ dropped. An elementwise formula gets no loop of its own: it is computed inside t
 needs it, and stored only if a later one needs it too.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -101,12 +102,7 @@ class Generator:
         for join in [x for x in reversed(self._order) if isinstance(x, Join)]:
             for i, (part, layout) in enumerate(zip(join.sources, join.layouts, strict=True)):
                 base = locate(part)[0]
-                fits = all(
-                    n == 1 or a == b
-                    for n, a, b in zip(
-                        part.shape, layout.strides, Layout.packed(part.shape).strides, strict=True
-                    )
-                )
+                fits = layout.tidied(part.shape) == Layout.packed(part.shape, layout.offset)
                 whole = is_packed(part) and base.size == part.size > 0
                 if fits and whole and base.sources and base.shape and base not in self.fields:
                     self.fields[base] = self._field(join).part(
@@ -123,21 +119,12 @@ class Generator:
         self._code += ["", f"# {title}", *lines]
 
     def _load_batch(self) -> None:
-        x, y = self.trace.x, self.trace.y
-        rows = x.shape[0] if x.shape and x.shape[:1] == y.shape[:1] else 1
-        lines = [f"for i in range({rows}):", f"{INDENT}row = order[step * {rows} + i]"]
-        for name, data in (("x", x), ("y", y)):
-            width = data.size // max(rows, 1)
-            if width == 1:
-                lines.append(f"{INDENT}{self.fields[data]}[i] = {name}[row]")
-            else:
-                lines.append(f"{INDENT}for j in range({width}):")
-                lines.append(
-                    f"{INDENT * 2}{self.fields[data]}[{width} * i + j] = {name}[u64({width} * row "
-                    "+ j)]"
-                )
-        self.rows = rows
-        self._code += ["# this step's rows", *lines]
+        self._code.append("# this step's batch")
+        for name, data in (("x", self.trace.x), ("y", self.trace.y)):
+            if data.size:
+                self._code.append(f"start = step * {data.size} % len({name})")
+                self._code.append(f"for i in range({data.size}):")
+                self._code.append(f"{INDENT}{self.fields[data]}[i] = {name}[u64(start + i)]")
 
     def _plan(
         self, shape: tuple[int, ...], roots: Iterable[Instruction]
@@ -281,11 +268,14 @@ class Generator:
             loop.body.append(f"{(name := self._locals.new('term'))} = {term}")
             term = name
         target = loop.element(field, x.layout, *shift)
-        moves = [bool(stride) for stride, n in zip(x.layout.strides, shape, strict=True) if n != 1]
-        reached = int(
-            np.prod([n for stride, n in zip(x.layout.strides, shape, strict=True) if stride])
+        is_summed = [
+            not stride for stride, n in zip(x.layout.strides, shape, strict=True) if n != 1
+        ]
+        totals = tuple(
+            n if stride else 1 for stride, n in zip(x.layout.strides, shape, strict=True)
         )
-        if not shift and reached == x.size and moves == sorted(moves, reverse=True):
+        fills_all = x.layout == Layout.packed(totals) and math.prod(totals) == x.size
+        if not shift and fills_all and is_summed == sorted(is_summed) and x.sources[0].size:
             # Each total is finished before the next begins, so it can be kept in a variable.
             is_long = (
                 x.dtype.kind == "f" and x.sources[0].size > LONG_SUM * x.size and "+" in x.template
@@ -383,8 +373,8 @@ def _title(x: Instruction) -> str:
 
 
 HEADER = '''\
-def train(weights, scratch, x, y, order, losses, lr):
-    """Take a step for each entry of losses. Return how many were taken."""
+def train(weights, scratch, x, y, losses, lr):
+    """Go round the batches in x and y, a step for each of the losses. Return the steps taken."""
     w, m = weights[0], scratch[0]
     for step in range(len(losses)):
 '''

@@ -39,6 +39,12 @@ class Layout:
         """Row after row, with no gaps."""
         return cls(offset, tuple(math.prod(shape[d + 1 :]) * (n != 1) for d, n in enumerate(shape)))
 
+    def tidied(self, shape: Shape) -> "Layout":
+        """With stride 0 for the dimensions of size 1, so that equal layouts compare equal."""
+        return Layout(
+            self.offset, tuple(s * (n != 1) for s, n in zip(self.strides, shape, strict=True))
+        )
+
     def broadcast(self, ndim: int) -> "Layout":
         """Dimensions of size 1 always have stride 0, so only the new ones need adding."""
         return Layout(self.offset, (0,) * (ndim - len(self.strides)) + self.strides)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import CompileError
-from ..ops import Op, arithmetic, checks, indexing, products, reductions, shapes
+from ..ops import Op, arithmetic, checks, indexing, products, reductions, shapes, windows
 from ..ops.arrays import Array, Shape
 from .builder import BOOL, INDEX, Builder
 from .formulas import MAXIMUM, MINIMUM
@@ -165,6 +165,33 @@ def _scatter_add(
     return b.accumulate("scattered", shape, layout, values, *shift)
 
 
+def _layout_in(part: Array, whole: Array) -> Layout:
+    """Where NumPy has put a view of an array of bytes."""
+    return Layout(part.ctypes.data - whole.ctypes.data, part.strides)
+
+
+def _unfold(
+    b: Builder, out: Array, x: Instruction, window: windows.Window, fill: float
+) -> Instruction:
+    canvas, images = windows._canvas(x.shape, window, 0, np.int8)
+    seen = windows._windows(canvas, x.shape, window)
+    padded = b.accumulate(
+        "padded", canvas.shape, _layout_in(images, canvas), x, template="{1}", initial=fill
+    )
+    return b.reshape(b.view(padded, seen.shape, _layout_in(seen, canvas)), out.shape)
+
+
+def _fold(
+    b: Builder, out: Array, patches: Instruction, window: windows.Window, shape: Shape
+) -> Instruction:
+    canvas, images = windows._canvas(shape, window, 0, np.int8)
+    seen = windows._windows(canvas, shape, window)
+    total = b.accumulate(
+        "folded", canvas.shape, _layout_in(seen, canvas), b.reshape(patches, seen.shape)
+    )
+    return b.view(total, shape, _layout_in(images, canvas))
+
+
 def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> Instruction:
     left = b.reshape(left, (1, *left.shape)) if len(left.shape) == 1 else left
     right = b.reshape(right, (*right.shape, 1)) if len(right.shape) == 1 else right
@@ -232,6 +259,8 @@ LOWERINGS: dict[Op, Callable[..., Instruction | bool]] = {
         RunningSum, "cumsum", out.shape, out.dtype, b.cast(x, out.dtype), dim=dim
     ),
     products.matmul: _matmul,
+    windows.unfold: _unfold,
+    windows.fold: _fold,
     checks.require: _require,
     checks.all_below: _all_below,
 }

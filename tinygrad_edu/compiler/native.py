@@ -1,4 +1,4 @@
-"""From Python to machine code. This is the only file that knows about Numba."""
+"""From Python to machine code."""
 
 import math
 from collections.abc import Callable
@@ -14,19 +14,15 @@ try:
     import numba
     import scipy  # noqa: F401  (Numba's np.dot calls SciPy's BLAS)
     from numba import types
-    from numba.extending import intrinsic
+
+    from . import elementary
 except ImportError as error:
     raise MissingExtra.of("tg.compile", "fast") from error
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def select(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """`if_true if condition else if_false`, as one instruction."""
-    kind = context.unify_pairs(types.unliteral(if_true), types.unliteral(if_false))
-    return kind(types.boolean, kind, kind), lambda _, builder, __, values: builder.select(*values)
-
-
-NAMES = {"np": np, "math": math, "select": select, "exp": math.exp, "tanh": math.tanh}
+NAMES = {"np": np, "math": math, "select": elementary.select}
+for real in (np.float32, np.float64):
+    NAMES |= {f"{name}_{type_name(real)}": f for name, f in elementary.for_dtype(real).items()}
 NAMES |= {type_name(code): np.dtype(code).type for code in "fdbhiqBHIQ"}
 
 
@@ -37,7 +33,7 @@ def to_machine_code(source: str, weights: Any, scratch: Any, x: Any, y: Any) -> 
     exec(source, names)
     arrays = [
         types.Array(numba.from_dtype(np.dtype(kind)), 1, "C")
-        for kind in (weights, scratch, x, y, np.int64, float)
+        for kind in (weights, scratch, x, y, float)
     ]
     jit = numba.njit(error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
     dispatcher = jit(names["train"])

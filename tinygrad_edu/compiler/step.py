@@ -10,7 +10,7 @@ from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..engine.value import Value
-from ..errors import CompileError
+from ..errors import CompileError, ShapeError
 from ..nn.module import Module
 from ..ops.arrays import Array, as_array
 from ..optim import Optimizer
@@ -48,12 +48,11 @@ class Program:
 
     def __init__(self, plan: Generator, weights: Weights) -> None:
         trace, dtype = plan.trace, plan.scratch.dtype
-        self.source, self.rows, self.weights = plan.source, plan.rows, weights
+        self.source, self.weights = plan.source, weights
         self.train = to_machine_code(
             plan.source, plan.weights.dtype, dtype, trace.x.dtype, trace.y.dtype
         )
         self.scratch = allocate(dtype)
-        self.in_order = np.arange(plan.rows, dtype=np.int64)
         self.draws = [
             (plan.fields[d.instruction].of(self.scratch, d.instruction.shape), d)
             for d in trace.draws
@@ -120,16 +119,40 @@ class CompiledStep:
         if program is None or not (self._watch.unchanged() and program.weights.is_current()):
             x, y = _array(x), _array(y)
             program = self._prepare(x, y)
-        if self._train(program, x, y, program.in_order, self._one_loss):
+        if self._train(program, x, y, self._one_loss):
             return self._one_loss.item()
         return self._take_eagerly(program, x, y)
 
-    def _train(self, program: Program, x: Array, y: Array, order: Array, losses: Array) -> int:
+    def many(self, x: Array, y: Array, batch_size: int, steps: int) -> Array:
+        """Take steps on consecutive batches of x and y, going round again after the last, without
+        coming back to Python. Return their losses, stopping at one that is not finite."""
+        x, y = np.ascontiguousarray(_array(x)), np.ascontiguousarray(_array(y))
+        losses, done = np.empty(steps), 0
+        if not 0 < batch_size <= len(x) == len(y) or len(x) % batch_size:
+            raise ShapeError(f"{len(x)} and {len(y)} rows are not whole batches of {batch_size}")
+        while done < steps:
+            start = done * batch_size % len(x)
+            program = self._prepare(x[:batch_size], y[:batch_size])
+            if program.draws:
+                count = 1
+            else:  # after a step that gave up, first finish that round
+                count = min(steps - done, (len(x) - start) // batch_size) if start else steps - done
+            taken = self._train(program, x[start:], y[start:], losses[done : done + count])
+            done += taken
+            if taken < count:
+                rows = slice(start := done * batch_size % len(x), start + batch_size)
+                losses[done] = self._take_eagerly(program, x[rows], y[rows])
+                done += 1
+                if not np.isfinite(losses[done - 1]):
+                    break
+        return losses[:done]
+
+    def _train(self, program: Program, x: Array, y: Array, losses: Array) -> int:
         self._latest, weights = program, program.weights
         for field, draw in program.draws:
             field[...] = getattr(random.source(), draw.method)(*draw.arguments)
         taken = program.train(
-            weights.memory, program.scratch, x.ravel(), y.ravel(), order, losses, self.optimizer._lr
+            weights.memory, program.scratch, x.ravel(), y.ravel(), losses, self.optimizer._lr
         )
         for pack in weights.packs:
             pack.steps += taken

@@ -104,7 +104,7 @@ def trace_step(
             _assign(name, old, new, tensors)
         if not isinstance(loss, Node):
             raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
-        grads = backpropagate(topological_order(loss), seed(loss))
+        grads = _gradients(loss)
         trace.loss = builder.reshape(instruction_of(builder, loss), ())
         builder.check(builder.formula("finite", "abs({0}) < np.inf", BOOL, trace.loss))
         now = {tensor: tensor._data for tensor in tensors}
@@ -118,6 +118,21 @@ def trace_step(
                 raise CompileError(f"{old.name} changes its shape during a step")
             trace.writes.append([(old, builder.copy(builder.cast(new, old.dtype)))])
     return trace
+
+
+def _gradients(loss: Node) -> dict[Any, Any]:
+    visited: list[Any] = []
+
+    def operands_of(node: Node) -> tuple[Any, ...]:
+        visited.append(node.op)
+        return node.saved
+
+    try:
+        return backpropagate(topological_order(loss), seed(loss), operands_of=operands_of)
+    except CompileError as error:
+        raise CompileError(
+            f"a rule of the op {visited[-1].name!r} cannot be compiled: {error}"
+        ) from error
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A node is a number or an array that remembers which op made it, and from what."""
 
+import math
 from collections.abc import Callable
 from itertools import count
 from typing import Any, Self
@@ -201,7 +202,7 @@ class Node(Operand):
         return round(self._untracked_item(), digits)
 
     def __bool__(self) -> bool:
-        return bool(self.item())
+        return bool(self._data if math.prod(self.shape) == 1 else self.item())
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         def unwrap(x: Any) -> Any:

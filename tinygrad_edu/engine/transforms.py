@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import GraphError
 from ..functions.shaping import stack, stacked
 from ..ops.arithmetic import identity
-from ..ops.arrays import as_array, shape_of
+from ..ops.arrays import as_array, dtype_of, shape_of
 from ..ops.shapes import reshape
 from .backward import backpropagate, seed, topological_order
 from .grad_mode import enable_grad, is_grad_enabled
@@ -90,7 +90,7 @@ def _result(g: Any, x: Node) -> Any:
         return g
     if isinstance(x, Value):
         return 0.0 if g is None else float(g)
-    return np.zeros_like(x._data) if g is None else np.array(g)
+    return np.zeros(x.shape, dtype_of(x)) if g is None else as_array(g).copy()
 
 
 def _operands_as_nodes(node: Node) -> list[Any]:
@@ -117,10 +117,12 @@ def _variable(x: Any) -> Node:
     return Value(x) if isinstance(x, float | int | np.integer) else Tensor(x, requires_grad=True)
 
 
-def _is_tracked(x: Any) -> bool:
+def _nodes_in(x: Any) -> list[Node]:
     if isinstance(x, list | tuple | dict):
-        return any(map(_is_tracked, x.values() if isinstance(x, dict) else x))
-    return isinstance(x, Node) and x._tracked
+        return [
+            node for item in (x.values() if isinstance(x, dict) else x) for node in _nodes_in(item)
+        ]
+    return [x] if isinstance(x, Node) else []
 
 
 def _evaluate(
@@ -132,7 +134,7 @@ def _evaluate(
     if not all(-len(arguments) <= i < len(arguments) for i in positions):
         raise TypeError(f"argnums={argnums}, but there are {len(arguments)} positional arguments")
     arguments = list(arguments)
-    nested = is_grad_enabled() and (_differentiating.get() or _is_tracked([arguments, options]))
+    given = _nodes_in([arguments, options])
     token = _differentiating.set(True)
     try:
         with enable_grad():
@@ -141,7 +143,12 @@ def _evaluate(
             output = as_tensor(stacked(f(*arguments, **options)))
     finally:
         _differentiating.reset(token)
-    return output, [arguments[i] for i in positions], nested
+    variables = [arguments[i] for i in positions]
+    nested = _differentiating.get() or any(node._tracked for node in given)
+    if given and not nested:  # a constant Tensor went in, but f may use a model's parameters
+        leaves = {node for node in topological_order(output) if node.op is None and node._tracked}
+        nested = not leaves <= set(variables)
+    return output, variables, nested and is_grad_enabled()
 
 
 def _plain(x: Any) -> Any:
