@@ -1,0 +1,46 @@
+"""Run suites and print their tables. `ops:sum` runs only the rows of `ops` that contain "sum"."""
+
+import json
+import subprocess
+import sys
+from importlib import import_module
+
+SUITES = ["steps", "compiled", "scalar", "fitting", "transforms", "layers", "ops"]
+REPORTS = ["startup", "growth"]  # these have no common shape, and print their own tables
+RUNS = 2  # the libraries take turns, and each keeps its better run
+
+
+def measure(suite: str, library: str, pattern: str) -> dict[str, float]:
+    command = [sys.executable, "-m", "benchmarks.timing", suite, library, pattern]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:.3g}" if seconds < 1e-4 else f"{seconds * 1e6:,.0f}"
+
+
+def print_table(name: str, pattern: str) -> None:
+    """A peer's cell is its time, and how many times as long as ours that is."""
+    suite = import_module(f"benchmarks.{name}")
+    times: dict[str, dict[str, float]] = {}
+    for library in RUNS * list(suite.COLUMNS):
+        for row, seconds in measure(name, library, pattern).items():
+            cells = times.setdefault(row, {})
+            cells[library] = min(seconds, cells.get(library, seconds))
+    print(f"\n{suite.__doc__.splitlines()[0]}\n")
+    print(f"| µs | {' | '.join(suite.COLUMNS)} |\n|---|{'---:|' * len(suite.COLUMNS)}")
+    for row, cells in times.items():
+        texts = []
+        for library, ours in suite.COLUMNS.items():
+            text = microseconds(cells[library]) if library in cells else ""
+            texts.append(f"{text} ({cells[library] / cells[ours]:.2f}x)" if ours and text else text)
+        print(f"| {row} | {' | '.join(texts)} |", flush=True)
+
+
+for argument in sys.argv[1:] or SUITES + REPORTS:
+    name, _, pattern = argument.partition(":")
+    if name in REPORTS:
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    else:
+        print_table(name, pattern)

@@ -1,0 +1,58 @@
+"""Each layer and loss, forward and backward, and each optimizer's step."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .common import Call, forward_and_backward, load, mlp
+
+COLUMNS = {"tinygrad_edu": None, "PyTorch": "tinygrad_edu"}
+SIZES = [(24, 12, "float64"), (24, 12, "float32"), (600, 400, "float64"), (600, 400, "float32")]
+
+ACTIVATIONS = ["ReLU", "LeakyReLU", "ELU", "GELU", "Softplus", "Sigmoid", "Tanh", "Dropout"]
+LAYERS = {name: lambda nn, n, name=name: getattr(nn, name)() for name in ACTIVATIONS} | {
+    "Linear": lambda nn, n: nn.Linear(n, n),
+    "BatchNorm1d": lambda nn, n: nn.BatchNorm1d(n),
+    "LayerNorm": lambda nn, n: nn.LayerNorm(n),
+    "Embedding": lambda nn, n: nn.Embedding(n, n),
+}
+LOSSES = [
+    "mse_loss",
+    "l1_loss",
+    "huber_loss",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "nll_loss",
+]
+OPTIMIZERS = {"SGD": {"lr": 1e-3, "momentum": 0.9}, "Adam": {}, "AdamW": {}, "RMSprop": {}}
+
+
+def cases(library: str) -> Iterator[tuple[str, Call]]:
+    lib, rng = load(library), np.random.default_rng(0)
+
+    def layer(name: str, rows: int, n: int, dtype: str) -> Call:
+        module = LAYERS[name](lib.nn, n).to(getattr(lib, dtype))
+        x = lib.tensor(rng.normal(size=(rows, n)).astype(dtype), requires_grad=True)
+        given = lib.tensor(rng.integers(0, n, rows)) if name == "Embedding" else x
+        return forward_and_backward(lib, module, [given], [x, *module.parameters()])
+
+    def loss(name: str, rows: int, n: int, dtype: str) -> Call:
+        x, t = rng.uniform(0.01, 0.99, (2, rows, n)).astype(dtype)
+        x, t = (
+            lib.tensor(x, requires_grad=True),
+            rng.integers(0, n, rows) if name in LOSSES[-2:] else t,
+        )
+        return forward_and_backward(lib, getattr(lib.nn.functional, name), [x, lib.tensor(t)], [x])
+
+    def optimizer(name: str, rows: int, n: int, dtype: str) -> Any:
+        model = mlp(lib, (n, n, n), dtype)
+        model(lib.tensor(rng.normal(size=(rows, n)).astype(dtype))).sum().backward()
+        return getattr(lib.optim, name)(model.parameters(), **OPTIMIZERS[name]).step
+
+    for set_up, names in ((layer, LAYERS), (loss, LOSSES), (optimizer, OPTIMIZERS)):
+        for name in names:
+            for rows, n, dtype in SIZES:
+                yield f"{name}; {rows} x {n}, {dtype}", partial(set_up, name, rows, n, dtype)

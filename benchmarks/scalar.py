@@ -1,0 +1,77 @@
+"""Scalar graphs, forward and backward: the same program on both libraries."""
+
+import random
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from .common import Call
+
+COLUMNS = {"tinygrad_edu": None, "micrograd": "tinygrad_edu"}
+ROUND_SECONDS = 0.5  # long enough to include the garbage collector's slow passes
+
+
+def load(library: str) -> tuple[Any, Any]:
+    random.seed(0)
+    if library == "micrograd":
+        from micrograd.engine import Value
+        from micrograd.nn import MLP
+    else:
+        from tinygrad_edu import Value
+        from tinygrad_edu.nn.scalar import MLP
+    return Value, MLP
+
+
+def moons_step(library: str, samples: int, op_by_op: bool) -> Call:
+    """A 2-16-16-1 network, with a hinge loss, an L2 penalty and plain gradient descent."""
+    from tinygrad_edu.datasets import moons
+
+    Value, MLP = load(library)
+    model, data = MLP(2, [16, 16, 1]), moons(100)
+    batch = list(zip(data.x.tolist(), (2 * data.y - 1).tolist(), strict=True))[:samples]
+    start = [p.data for p in model.parameters()]
+
+    def spelled_out(x: Any) -> Any:
+        for layer in model.layers:
+            x = [sum((w * a for w, a in zip(n.w, x, strict=True)), n.b) for n in layer.neurons]
+            x = [z.relu() for z in x] if len(x) > 1 else x[0]
+        return x
+
+    def step() -> None:
+        forward, parameters = spelled_out if op_by_op else model, model.parameters()
+        costs = [(1 + -y * forward(list(map(Value, x)))).relu() for x, y in batch]
+        loss = sum(costs) * (1 / samples) + 1e-4 * sum(p * p for p in parameters)
+        model.zero_grad()
+        loss.backward()
+        # Always from the first weights: as the network learns, more of its gradients are zero,
+        # and those cost tinygrad_edu nothing.
+        for p, first in zip(parameters, start, strict=True):
+            p.data = first - 0.01 * p.grad
+
+    return step
+
+
+def polynomial(library: str, degree: int, points: int) -> Call:
+    """The squared error of a polynomial, in which no gradient is zero."""
+    Value, _ = load(library)
+    coefficients = [Value(random.uniform(-1, 1)) for _ in range(degree + 1)]
+
+    def step() -> None:
+        errors = []
+        for i in range(1, points + 1):
+            total = coefficients[0]
+            for c in coefficients[1:]:
+                total = total * (i / points) + c
+            errors.append((total - 1) ** 2 / points)
+        sum(errors).backward()
+
+    return step
+
+
+def cases(library: str) -> Iterator[tuple[str, Call]]:
+    yield "op by op, a polynomial, 14 ops", partial(polynomial, library, 5, 1)
+    yield "op by op, a polynomial, 4,400 ops", partial(polynomial, library, 20, 100)
+    yield "op by op, two moons, 10 samples", partial(moons_step, library, 10, True)
+    yield "op by op, two moons, 100 samples", partial(moons_step, library, 100, True)
+    yield "MLP, two moons, 10 samples", partial(moons_step, library, 10, False)
+    yield "MLP, two moons, 100 samples", partial(moons_step, library, 100, False)
