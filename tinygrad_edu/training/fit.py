@@ -58,11 +58,11 @@ def fit(
     '2.000 x + 1.000'
     """
     _check_parts(model, optimizer, scheduler, callback)
-    _check_count("epochs", epochs, least=0)
-    _check_count("snapshots", snapshots, least=0)
+    check_count("epochs", epochs, least=0)
+    check_count("snapshots", snapshots, least=0)
     for name, count in {"batch_size": batch_size, "patience": patience}.items():
         if count is not None:
-            _check_count(name, count, least=1)
+            check_count(name, count, least=1)
     if patience is not None and validation is None:
         raise ValueError("patience watches the validation loss, so pass validation=(x, y) too")
     objective = Objective(model, _loss_of(model, loss))
@@ -133,7 +133,7 @@ def _check_parts(model: Any, optimizer: Any, scheduler: Any, callback: Any) -> N
         raise TypeError(f"callback must be a function, not a {type(callback).__name__}")
 
 
-def _check_count(name: str, count: Any, least: int) -> None:
+def check_count(name: str, count: Any, least: int) -> None:
     if not isinstance(count, Integral) or int(count) < least:
         raise ValueError(f"{name} must be an integer, at least {least}, not {count!r}")
 

@@ -1,0 +1,207 @@
+"""Our models as scikit-learn estimators, for pipelines, cross-validation and parameter searches."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from . import models, nn, optim
+from .engine.random import Generator, source, using
+from .errors import MissingExtra
+from .nn.data import outputs
+from .ops.arrays import Array
+from .training.fit import check_count, fit
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.utils import check_random_state
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise MissingExtra.of("tinygrad_edu.sklearn", "sklearn") from error
+
+__all__ = ["Classifier", "Regressor"]
+
+# By default, enough epochs to reach both. Thirty passes over a small table are too few steps.
+_LEAST_EPOCHS, _LEAST_STEPS = 30, 500
+
+
+class _Adapter(BaseEstimator):  # type: ignore[misc]
+    """Builds a model to fit the data, standardises the columns, and calls `tg.fit`."""
+
+    _default_model: Callable[..., Any]
+    _model_kind: type
+
+    def __init__(
+        self,
+        model: Callable[..., Any] | None = None,
+        *,
+        hidden: Any = None,
+        model_options: Mapping[str, Any] | None = None,
+        optimizer: Callable[..., optim.Optimizer] = optim.Adam,
+        lr: float = 0.02,
+        optimizer_options: Mapping[str, Any] | None = None,
+        anneal: bool = True,
+        epochs: int | None = None,
+        batch_size: int | None = 32,
+        standardize: bool = True,
+        compile: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.model, self.hidden, self.model_options = model, hidden, model_options
+        self.optimizer, self.lr, self.optimizer_options = optimizer, lr, optimizer_options
+        self.anneal, self.epochs, self.batch_size = anneal, epochs, batch_size
+        self.standardize, self.compile, self.random_state = standardize, compile, random_state
+
+    def _train(self, x: Array, y: Array, n_outputs: int) -> None:
+        if not callable(self.optimizer):
+            raise TypeError(f"optimizer must be a class such as optim.Adam, not {self.optimizer!r}")
+        scaler, epochs = self._scaler().fit(x), self._epochs(len(x))
+        with using(Generator(self._seed())):
+            model = self._new_model(x.shape[1], n_outputs)
+            optimizer = self.optimizer(
+                model.parameters(), lr=self.lr, **(self.optimizer_options or {})
+            )
+            history = fit(
+                model,
+                optimizer,
+                scaler.transform(x),
+                y,
+                epochs=epochs,
+                batch_size=self.batch_size,
+                progress=False,
+                compile=self.compile,
+                scheduler=optim.CosineAnnealingLR(optimizer, epochs) if self.anneal else None,
+            )
+        if history.interrupted:
+            raise KeyboardInterrupt  # or a search would score a half-trained model and go on
+        self.scaler_, self.history_, self.model_ = scaler, history, model.eval()
+
+    def _scaler(self) -> Any:
+        scaler = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
+        return scaler.set_output(transform="default")  # arrays, whatever set_config says
+
+    def _epochs(self, rows: int) -> int:
+        for name in ("epochs", "batch_size"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least=1)
+        batches = math.ceil(rows / (self.batch_size or rows))
+        return self.epochs or max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / batches))
+
+    def _seed(self) -> int:
+        if self.random_state is None:  # then tg.manual_seed decides, as for everything else
+            return int(source().integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _new_model(self, n_features: int, n_outputs: int) -> Any:
+        make = self._default_model if self.model is None else self.model
+        hidden = {} if self.hidden is None else {"hidden": self.hidden}
+        model = None
+        if callable(make) and not isinstance(make, nn.Module):
+            model = make(n_features, n_outputs, **hidden, **(self.model_options or {}))
+        if not isinstance(model, self._model_kind):
+            raise TypeError(
+                f"model must be a class such as models.{self._default_model.__name__}, or a "
+                f"function of the same two sizes that makes a models.{self._model_kind.__name__}, "
+                f"not {make!r}"
+            )
+        return model
+
+    def _inputs(self, x: Any) -> Any:
+        check_is_fitted(self)
+        return self.scaler_.transform(validate_data(self, x, reset=False, dtype=np.float64))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _checked_for_fit(self, x: Any, y: Any, **checks: Any) -> Any:
+        # If this fit fails, the old model must not be paired with the new columns and classes.
+        self.__dict__.pop("model_", None)
+        return validate_data(self, x, y, dtype=np.float64, **checks)
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    if hasattr(classifier, "model_"):
+        return hasattr(classifier.model_, "predict_proba")
+    # What a function will make is not known until it is called.
+    return not isinstance(classifier.model, type) or hasattr(classifier.model, "predict_proba")
+
+
+class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
+    """Any of our classifiers, on columns of any scale and labels of any kind.
+
+    model         makes the model from (n_features, n_classes). None means `models.MLPClassifier`.
+    hidden, model_options             further arguments for it.
+    optimizer, lr, optimizer_options  the optimizer's class and its arguments.
+    anneal        lower the rate to zero over the epochs, along a cosine.
+    epochs        None means 30, or as many as make 500 steps if that is more.
+    standardize   scale each column to mean 0 and variance 1, by the training data's statistics.
+    random_state  makes a fit repeatable, and leaves every global random stream alone.
+
+    `batch_size` and `compile` are `tg.fit`'s. After `fit` there are `model_` and `history_`.
+
+    >>> grams = [[3500], [3700], [5000], [5400]]
+    >>> Classifier().fit(grams, ["small", "small", "big", "big"]).predict([[5200]]).tolist()
+    ['big']
+    """
+
+    _default_model, _model_kind = models.MLPClassifier, models.Classifier
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train a new model."""
+        X, y = self._checked_for_fit(X, y)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y has only one class, {y[0]}. A classifier needs at least two")
+        self._train(X, numbers, len(self.classes_))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The label of each row."""
+        inputs = self._inputs(X)
+        return self.classes_[self.model_.predict(inputs)]
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """For each row, the probability of each of `classes_`."""
+        inputs = self._inputs(X)
+        return self.model_.predict_proba(inputs)
+
+    def decision_function(self, X: Any) -> Array:
+        """For each row, a score for each of `classes_`; or with two classes, the second one's."""
+        inputs = self._inputs(X)
+        scores = outputs(self.model_, inputs)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, _Adapter):  # type: ignore[misc]
+    """Any of our regressors, on columns and targets of any scale.
+
+    The parameters are `Classifier`'s. `model` is given (n_features, n_outputs), and None means
+    `models.MLPRegressor`. `standardize` covers the targets too; predictions are in their own units.
+
+    >>> line = Regressor(models.LinearRegression).fit([[1], [2], [3]], [1000, 3000, 5000])
+    >>> line.predict([[4]]).round()
+    array([7000.])
+    """
+
+    _default_model, _model_kind = models.MLPRegressor, models.Regressor
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train a new model."""
+        X, y = self._checked_for_fit(X, y, multi_output=True, y_numeric=True)
+        self._target_shape = y.shape[1:]
+        columns = y.reshape(len(y), -1).astype(np.float64)
+        self.target_scaler_ = self._scaler().fit(columns)
+        self._train(X, self.target_scaler_.transform(columns), columns.shape[1])
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The prediction for each row, shaped as the targets were."""
+        inputs = self._inputs(X)
+        columns = self.model_.predict(inputs).reshape(len(inputs), -1)
+        return self.target_scaler_.inverse_transform(columns).reshape(-1, *self._target_shape)
