@@ -1,4 +1,4 @@
-"""The same step, compiled: called from Python one at a time, and per step of a whole training run."""
+"""The same step, compiled: called from Python one at a time, and per step of a whole run."""
 
 from collections.abc import Iterator
 from functools import partial
