@@ -3,7 +3,8 @@
 Cells carry keys such as "grad-3", for node number 3, by which the stepper shows and hides them.
 """
 
-import textwrap
+import math
+import re
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -13,155 +14,129 @@ from ..engine.node import Node
 from ..inspection import Scope
 from ..ops.arithmetic import weighted_sum
 from .chain import Chain, Step
-from .colours import Scale
-from .dot import PAPER, SMALL_PRINT, bold, cell, faint, table, text
+from .colours import ALARM_LINE, Scale
+from .dot import PAPER, SPACE, bold, cell, faint, table, text
 from .groups import title
 from .notation import grid, number, plain, quantity, size_of, summary
 from .symbols import PRODUCT, symbol
 
-BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 22, 16, 64  # characters
+BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters
 
 
 class Labels:
-    def __init__(self, chain: Chain, scale: Scale) -> None:
-        self.chain, self.scale = chain, scale
+    def __init__(self, chain: Chain, scale: Scale, inlined: Container[Node]) -> None:
+        self.chain, self.scale, self.inlined = chain, scale, inlined
         self.index = {node: i for i, node in enumerate(chain.nodes)}
         self._ops = set(chain.ops)
 
-    def box(self, node: Node, inlined: Container[Node], distant: Sequence[Step]) -> str:
+    def box(self, node: Node, distant: Sequence[Step]) -> str:
         """Name and op, value, gradient; then the edges that are too long to draw."""
         chain, i = self.chain, self.index[node]
-        heading, rows = bold(chain.name(node)), []
+        heading, rows = bold(chain.caption(node)), []
         if node.op is weighted_sum and node in self._ops:
-            heading += text(" = Σ wᵢxᵢ + b")
+            heading += f"{SPACE}= Σ w·x + b"
             if neuron := ".".join(chain.place(node).split(".")[-2:]):
-                heading = faint(f"{neuron}:  ") + heading
-            rows.append([cell(self._products(node, inlined), cellpadding=0)])
+                heading += SPACE * 2 + faint(f"in {neuron}")
+            rows.append([cell(self._products(node))])
         elif node in self._ops:
-            heading += text(" = ") + _wrapped(plain(chain.definition(node)), BOX_WIDTH)
+            heading += f"{SPACE}= {_wrapped(plain(chain.definition(node)), BOX_WIDTH)}"
         elif node.op is not None:
-            heading += text(f" = {node.op.name}(…)")
-        wide = bool(rows) and any(source in inlined for source in node.inputs)
-        rows.append([cell(self._numbers(chain.value(node), chain.grad(node), i, wide))])
+            heading += f"{SPACE}= {text(node.op.name)}(…)"
+        numbers = self._numbers(chain.value(node), chain.grad(node), i)
+        if rows and self._holds_weights(node):
+            numbers = [[*numbers[0], *numbers[1]]]
+        rows.append([cell(table(*numbers, cellspacing=1, cellpadding=1))])
         for step in distant:
-            note = faint(f"from {chain.name(step.input)}: ") + self.edge(step)
+            note = faint(f"from {chain.caption(step.input)}:") + SPACE + self.edge(step)
             rows.append([cell(note, f"slope-{i}")])
         return f"<{table([cell(heading)], *rows, cellpadding=1)}>"
 
     def folded_box(self, scope: Scope, outputs: Sequence[Node]) -> str:
-        """A whole module call: its parameters in one line, then what comes out of it."""
+        """A whole module call: its parameters in two lines, then what comes out of it."""
         chain, parameters = self.chain, scope.module.parameters()
-        rows = [[cell(bold(title(scope)))]]
+        lines = [bold(title(scope))]
         if parameters:
             norms = [size_of(chain.grad(p)) for p in parameters if p in chain.users]
-            count = sum(int(np.prod(p.shape)) for p in parameters)
-            rows.append([cell(faint(f"{count:,} parameters"))])
-            rows.append([cell(faint(f"with grad norm {number(size_of(np.array(norms)))}"))])
-        value, grad = (together([find(n) for n in outputs]) for find in (chain.value, chain.grad))
+            lines.append(faint(f"{sum(math.prod(p.shape) for p in parameters):,} parameters"))
+            lines.append(faint(f"with grad norm {number(size_of(np.array(norms)))}"))
         names = [chain.name(node) for node in outputs]
-        names[1:-1] = ["…"] if len(names) > 4 else names[1:-1]
-        rows.append([cell(text(f"output {', '.join(names)}"))])
-        rows.append([cell(self._numbers(value, grad, self.index[outputs[0]], False))])
-        return f"<{table(*rows, cellpadding=1)}>"
+        if len(names) > 4:
+            names[1:-1] = ["…"]
+        lines.append(text(f"output {', '.join(names)}"))
+        value, grad = (together([find(n) for n in outputs]) for find in (chain.value, chain.grad))
+        lines.append(table(*self._numbers(value, grad, self.index[outputs[0]]), cellspacing=1))
+        return f"<{table(*([cell(line)] for line in lines), cellpadding=1)}>"
 
     def edge(self, step: Step) -> str:
-        """The local derivative; and the contribution, if it is one of several."""
-        if step.local is not None and not np.ndim(step.local):
-            label = text(f"× {number(step.local)}")
-        else:
-            spelled, words = self.chain.formula(step), ""
-            if spelled is not None and step.local is None:
-                words = plain(spelled.formula)
-            elif spelled is not None:
-                words = f"× {plain(spelled.inside(PRODUCT))}"
-            if not 0 < len(words) <= LONGEST_EDGE:
-                words = "" if step.local is None else f"× {quantity(step.local)}"
-            label = _wrapped(words or f"rule of {step.node.op.name}", EDGE_WIDTH)  # type: ignore[union-attr]
-        if len(self.chain.users[step.input]) > 1 or step.zero_rule:
-            share = f"= {quantity(step.contribution)}"
-            label += (
-                "<br/>" + _wrapped(share, BOX_WIDTH) if np.ndim(step.contribution) else f" {share}"
-            )
-        return label + ("<br/>" + text("zero stays zero") if step.zero_rule else "")
-
-    def _numbers(self, value: Any, grad: Any, i: int, wide: bool) -> str:
-        rows = [
-            [
-                cell(faint("value"), align="right"),
-                cell(self._array(value), f"value-{i}", align="left"),
-            ],
-            [
-                cell(faint("grad"), align="right"),
-                cell(self._array(grad, True), f"grad-{i}", align="left"),
-            ],
-        ]
-        if wide:
-            rows = [[*rows[0], cell(width=10), *rows[1]]]
-        return table(*rows, cellpadding=1, cellspacing=1)
-
-    def _array(self, x: Any, coloured: bool = False) -> str:
-        if not np.ndim(x):
-            return text(number(x))
-        if (rows := grid(x)) is None:
-            shape, norm = summary(x)
-            return (
-                text(norm)
-                if coloured
-                else table(
-                    [cell(text(shape), align="left")],
-                    [cell(text(norm), align="left")],
-                    cellpadding=0,
+        """g times the local derivative; and what that comes to, if it is one share of several."""
+        words = "" if step.local is None else f"g × {quantity(step.local)}"
+        if step.local is None or np.ndim(step.local):
+            spelled = self.chain.formula(step)
+            if spelled is not None and len(plain(spelled.formula)) <= LONGEST_EDGE:
+                words = (
+                    plain(spelled.formula) if not words else f"g × {plain(spelled.inside(PRODUCT))}"
                 )
+        words = ("Σ " if step.summed else "") + words if words else f"rule of {step.op.name}"
+        label = _wrapped(words, EDGE_WIDTH)
+        if len(self.chain.users[step.input]) > 1 or step.zero_rule:
+            label += "<br/>" if np.ndim(step.contribution) else " "
+            label += _wrapped(f"= {quantity(step.contribution)}", BOX_WIDTH)
+        return label + ("<br/>zero stays zero" if step.zero_rule else "")
+
+    def _holds_weights(self, node: Node) -> bool:
+        return any(source in self.inlined for source in node.inputs)
+
+    def _numbers(self, value: Any, grad: Any, i: int) -> list[list[str]]:
+        return [
+            [cell(faint(f"{word} "), align="right"), cell(shown, f"{word}-{i}", align="left")]
+            for word, shown in (("value", self._array(value)), ("grad", self._array(grad, True)))
+        ]
+
+    def _array(self, x: Any, is_grad: bool = False) -> str:
+        if not np.ndim(x):
+            return _number(x)
+        if (rows := grid(x)) is None:
+            return table(
+                *([cell(line, align="left")] for line in summary(x)[is_grad:]), cellpadding=0
             )
         cells = [
             [
-                cell(
-                    f'<font point-size="{SMALL_PRINT + 1}">{shown}</font>',
-                    align="right",
-                    bgcolor=self.scale.fill(item) if coloured else PAPER,
-                )
+                cell(shown, align="right", bgcolor=self.scale.fill(item) if is_grad else PAPER)
                 for shown, item in zip(row, items, strict=True)
             ]
             for row, items in zip(rows, np.atleast_2d(x), strict=True)
         ]
-        return table(*cells, cellspacing=1)
+        return table(*cells, cellspacing=1, cellpadding=3)
 
-    def _products(self, node: Node, inlined: Container[Node]) -> str:
-        """A row for each product wᵢxᵢ, and one for the bias. Edges arrive at their rows."""
+    def _products(self, node: Node) -> str:
+        """A row for each product wᵢxᵢ, and one for the bias."""
         chain, key = self.chain, f"value-{self.index[node]}"
         terms = [symbol(x) for x in chain.operands(node)[1:]]
-        n, rows = len(terms) // 2, []
-        for row, i in enumerate([*range(n), 2 * n]):
+        n, rows, holds_weights = len(terms) // 2, [], self._holds_weights(node)
+        for i in [*range(n), 2 * n]:
             weight, factors = node.inputs[i], terms[i : 2 * n : n] or terms[-1:]
-            spelled = [plain(factor.inside(PRODUCT)) for factor in factors]
-            result = text(number(np.prod([factor.value for factor in factors])))
-            if weight is not None and weight in inlined:
+            spelled = "·".join(plain(factor.inside(PRODUCT)) for factor in factors)
+            product = cell(_number(math.prod(f.value for f in factors)), key, align="left")
+            cells = [cell(text(f"  {spelled} ="), align="right"), product]
+            if weight is not None and weight in self.inlined:
                 j, grad = self.index[weight], chain.grad(weight)
-                numbers = [
-                    cell(bold(chain.name(weight)), align="left", width=30),
-                    cell(text(number(factors[0].value)), align="right", width=62),
+                cells[:0] = [
+                    cell(bold(chain.name(weight)), f"box-{j}", align="left"),
+                    cell(SPACE + _number(factors[0].value) + SPACE, f"value-{j}", align="right"),
                     cell(
-                        faint("  grad ") + text(number(grad)), f"grad-{j}", align="left", width=102
+                        SPACE + _number(grad) + SPACE,
+                        f"grad-{j}",
+                        align="right",
+                        **self.scale.cell(grad),
                     ),
                 ]
-                inner = table(numbers, cellpadding=1)
-                look = self.scale.cell(grad) | {"port": f"r{row}", "cellpadding": 0}
-                cells = [cell(inner, f"box-{j} tint-{j}", **look)]
-                cells.append(cell(text(f" · {spelled[1]} =" if i < n else ""), align="right"))
-            else:
-                cells = [cell(text(" " + "·".join(spelled) + " ="), port=f"r{row}", align="right")]
-            rows.append([*cells, cell(result, key, align="left")])
-        if any(source in inlined for source in node.inputs):
-            return table(*rows, cellspacing=1, cellpadding=1)
-        return table(*rows, cellpadding=5, bgcolor=PAPER)
-
-
-def port(step: Step) -> str:
-    """Where on its node an edge arrives."""
-    if step.node.op is not weighted_sum:
-        return ""
-    n = len(step.node.inputs) // 2
-    return f":r{step.position if step.position < n else step.position - n}:w"
+            elif holds_weights:
+                cells.insert(0, cell(colspan=3))
+            rows.append(cells)
+        if not holds_weights:
+            return table(*rows, cellpadding=3, bgcolor=PAPER)
+        heads = [cell(faint(f"{word} "), align="right") for word in ("value", "grad")]
+        return table([cell(), *heads, cell(faint("product"), colspan=2)], *rows, bgcolor=PAPER)
 
 
 def together(parts: Sequence[Any]) -> Any:
@@ -169,6 +144,16 @@ def together(parts: Sequence[Any]) -> Any:
     return parts[0] if len(parts) == 1 else np.concatenate([np.ravel(part) for part in parts])
 
 
+def _number(x: Any) -> str:
+    return number(x) if math.isfinite(x) else f'<font color="{ALARM_LINE}">{bold(number(x))}</font>'
+
+
 def _wrapped(words: str, width: int) -> str:
-    lines = textwrap.wrap(words, width, break_long_words=False, break_on_hyphens=False)
+    """Lines break after a comma, or before a sign."""
+    lines = [""]
+    for part in re.split(r"(?<=,) | (?=[+−@⊙∧∨] )", words):
+        if lines[-1] and len(lines[-1]) + len(part) >= width:
+            lines.append(part)
+        else:
+            lines[-1] += f" {part}" if lines[-1] else part
     return "<br/>".join(map(text, lines))

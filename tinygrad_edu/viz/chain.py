@@ -14,7 +14,7 @@ from ..ops import Op, losses, products
 from ..ops.arrays import quietly
 from ..ops.reductions import sum_to
 from .notation import Formula, Partial, Quantity, plain
-from .symbols import POWER, Symbol, named, spell, symbol
+from .symbols import NEGATION, Symbol, named, spell, symbol
 
 
 @dataclass(eq=False)
@@ -28,8 +28,13 @@ class Step:
     upstream: Any  # the gradient at `node`
     local: Any  # None if the op mixes elements, so that its derivative is a whole Jacobian
     contribution: Any
+    summed: bool  # whether the input was broadcast, so that its share was summed back
     zero_rule: bool  # whether a zero gradient was kept zero through an infinite or undefined slope
     _chain: "Chain" = field(repr=False)
+
+    @property
+    def op(self) -> Op:
+        return self.node.op  # type: ignore[return-value]
 
     @property
     def formula(self) -> str | None:
@@ -54,7 +59,7 @@ class Chain(Inspection):
         shown = {root, *self.ops, *(source for node in self.ops for source in node.inputs)}
         self.nodes = [node for node in self.order if node in shown]
         self._steps: dict[Node, list[Step]] = {}
-        self._formulas: dict[tuple[Node, bool, Any], Any] = {}
+        self._formulas: dict[Any, dict[int, Any]] = {}
 
     def refuse_above(self, limit: int, what: str) -> None:
         if len(self.nodes) > limit:
@@ -81,19 +86,24 @@ class Chain(Inspection):
     def name(self, node: Node) -> str:
         """The name, less the path to a parameter's module if the picture or a heading gives it."""
         name = self.titles[node]
-        if node.label or node not in self.parameter_names or name.count(".") < 2:
+        if node.label or node not in self.parameter_names:
             return name
         places = {self.place(user) for user in self.users[node]}
         return name.removeprefix(f"{places.pop()}.") if len(places) == 1 else name
+
+    def caption(self, node: Node) -> str:
+        """The full name, unless it is too long to repeat."""
+        return self.titles[node] if len(self.titles[node]) <= 18 else self.name(node)
 
     def place(self, node: Node) -> str:
         """The dotted name of the module that made the node, or ""."""
         return self.scope_of[node].name if node in self.scope_of else ""
 
     @cached_property
-    def _constant_names(self) -> dict[tuple[Node, int], str]:
+    def constant_names(self) -> dict[tuple[Node, int], str]:
         """Constants that are labelled, or are arrays, go by a name. Plain numbers are written."""
         names, roles, taken = {}, Counter[str](), set(self.titles.values())
+        seen: dict[int, str] = {}  # a tensor that is used twice keeps its name
         for node in self.ops:
             for i, (source, value) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
                 constant: Any = None if source is not None else self.constant(node, i)
@@ -103,17 +113,17 @@ class Chain(Inspection):
                 if name:
                     names[node, i] = str(name)
                 elif source is None and np.ndim(value):
-                    role = _role(node.op, i)
+                    role, name = _role(node.op, i), seen.get(id(value))
                     while not name or name in taken:
                         roles[role] += 1
                         name = role if roles[role] == 1 else f"{role}{roles[role]}"
-                    names[node, i] = name
+                    names[node, i] = seen[id(value)] = name
         return names
 
     def operands(self, node: Node) -> list[Any]:
         """(out, *inputs) as symbols, except that an unnamed number stays a number."""
         names = [self.name(node)] + [
-            self._constant_names.get((node, i)) if source is None else self.name(source)
+            self.constant_names.get((node, i)) if source is None else self.name(source)
             for i, source in enumerate(node.inputs)
         ]
         known: dict[tuple[str, int], Symbol] = {}  # so that both sides of x·x are one symbol
@@ -127,7 +137,7 @@ class Chain(Inspection):
         return spell(node.op, [symbol(x) for x in self.operands(node)[1:]], node.options).formula
 
     def gradient_name(self, node: Node) -> Partial:
-        return Partial(self.name(self.root), self.name(node))
+        return Partial(self.caption(self.root), self.caption(node), self.grad(node))
 
     def steps(self, node: Node) -> list[Step]:
         """A step for each operand that gets a share of the node's gradient."""
@@ -149,8 +159,9 @@ class Chain(Inspection):
             if local is not None and not _is_product(g, local, shares[i]):
                 local = None
             acted = _nans(_numbers(untidied[i]), shares[i]) > _nans(shares[i], shares[i])
-            name = plain((Partial(self.name(node), self.name(source)),))
-            steps.append(Step(node, source, i, name, g, local, shares[i], acted, self))
+            name = plain((Partial(self.caption(node), self.caption(source)),))
+            summed = np.size(_numbers(untidied[i])) > np.size(shares[i])
+            steps.append(Step(node, source, i, name, g, local, shares[i], summed, acted, self))
         return steps
 
     @quietly
@@ -164,7 +175,7 @@ class Chain(Inspection):
             elif upstream is None:
                 g = named("g", step.upstream)
             else:
-                g = Symbol((upstream,), step.upstream, POWER)
+                g = Symbol((upstream,), step.upstream, NEGATION)
             due = list(range(len(node.inputs))) if node.op.joint else [step.position]
             try:
                 self._formulas[key] = _run_rules(node, due, g, self.operands(node))

@@ -13,9 +13,10 @@ from .dot import LINE, PAPER, cell, faint, table
 from .notation import number, size_of
 
 # The deepest fills, which dark text can still be read on.
-POSITIVE, NEGATIVE, MIXED = (96, 170, 232), (247, 160, 66), (190, 193, 199)
+POSITIVE, NEGATIVE, MIXED = (120, 184, 240), (250, 174, 92), (196, 199, 206)
 ALARM_FILL, ALARM_LINE = "#fff23d", "#b3001b"
 PALEST = 0.12
+POSITIVE_LINE, NEGATIVE_LINE = "#1f77c9", "#e07b12"
 
 
 class Scale:
@@ -48,10 +49,20 @@ class Scale:
 
     def cell(self, x: Any) -> dict[str, Any]:
         """The same look for a table or a table cell."""
-        look = {"bgcolor": self.fill(x), "border": 1, "color": LINE}
+        look = {"bgcolor": self.fill(x)}
         if look["bgcolor"] == ALARM_FILL:
             return look | {"color": ALARM_LINE, "border": 3}
-        return look if np.any(x) else look | {"style": "dashed"}
+        return look if np.any(x) else look | {"style": "dashed", "border": 1, "color": LINE}
+
+    def line(self, x: float) -> dict[str, str]:
+        """Graphviz's attributes for an edge: thicker and more solid when larger."""
+        if not np.isfinite(x):
+            return {"color": ALARM_LINE, "penwidth": "3", "style": "dotted"}
+        if not x:
+            return {"style": "dashed"}
+        depth, hue = self.depth(x), POSITIVE_LINE if x > 0 else NEGATIVE_LINE
+        opacity = round(255 * (0.25 + 0.75 * depth))
+        return {"color": f"{hue}{opacity:02x}", "penwidth": f"{0.6 + 3.4 * depth**2:.1f}"}
 
     def legend(self, title: str, note: str) -> str:
         """A graph label: a row of swatches, and a line of small print."""
@@ -61,6 +72,7 @@ class Scale:
         if self.any_mixed:
             samples.append(("both signs", np.array([-0.4, 0.4]) * self.top))
         samples.append(("NaN or inf", np.nan))
-        swatches = [cell(faint(label), width=44, **self.cell(x)) for label, x in samples]
-        row = table([cell(faint(title)), *swatches], cellspacing=3)
-        return f"<{table([cell(height=8)], [cell(row)], [cell(faint(note))], cellpadding=0)}>"
+        swatches = [cell(faint(label), width=48, **self.cell(x)) for label, x in samples]
+        row = table([cell(faint(f"{title} "), "legend-words"), *swatches], cellspacing=3)
+        rows = [cell(height=10)], [cell(row)], [cell(faint(note), "legend-words", cellpadding=3)]
+        return f"<{table(*rows, cellpadding=0)}>"

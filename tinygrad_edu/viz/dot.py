@@ -7,9 +7,10 @@ import graphviz
 
 from .notation import printable
 
-INK, FAINT, LINE, PAPER = "#1b1f24", "#4d5661", "#78828e", "#ffffff"
+INK, FAINT, LINE, PAPER = "#1b1f24", "#3d4550", "#78828e", "#ffffff"
 FONT = "Helvetica,Arial,sans-serif"
 FONT_SIZE, SMALL_PRINT = 14, 12
+SPACE = "&#160;"  # SVG drops an ordinary space at the edge of a piece of text
 
 
 def new_graph(**attributes: str) -> graphviz.Digraph:

@@ -6,7 +6,7 @@ from typing import Any
 from ..engine.node import Node
 from ..inspection import Scope
 from ..ops.arithmetic import weighted_sum
-from .boxes import Labels, port, together
+from .boxes import Labels, together
 from .chain import Chain, Step, too_large
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, faint, new_graph
@@ -28,6 +28,7 @@ class GraphPicture:
         self.chain, self.groups, self.direction = chain, Groups(chain), direction
         if collapse is None:
             collapse = len(chain.nodes) > MOST_NODES or self._edge_count({}) > MOST_EDGES
+        self._ordered = False
         self.folded = self.groups.folded(collapse)
         boxes = dict.fromkeys(map(self.box_of, chain.nodes))
         if len(boxes) > MOST_NODES:
@@ -39,10 +40,12 @@ class GraphPicture:
         self.ids = {box: f"n{i}" for i, box in enumerate(self.boxes)}
         self.outputs = self._outputs()
         self.grads = {
-            box: together([chain.grad(node) for node in self.outputs.get(box, [box])])  # type: ignore[list-item]
+            box: chain.grad(box)
+            if isinstance(box, Node)
+            else together([chain.grad(node) for node in self.outputs[box]])
             for box in boxes
         }
-        self.labels = Labels(chain, Scale(self.grads.values()))
+        self.labels = Labels(chain, Scale(self.grads.values()), self.inlined)
 
     def box_of(self, node: Node) -> Box:
         return self.folded.get(node, node)
@@ -62,7 +65,8 @@ class GraphPicture:
         chain = self.chain
         if sum(node.op is weighted_sum for node in chain.ops) < 2:
             return set()
-        weights, others = set(), set()
+        weights: set[Node] = set()
+        others: set[Node] = set()
         for node in chain.ops:
             n = len(node.inputs) // 2
             for i, source in enumerate(node.inputs):
@@ -89,7 +93,8 @@ class GraphPicture:
         for node in self.chain.ops:
             head = self.box_of(node)
             steps = {} if node in self.folded else {s.position: s for s in self.chain.steps(node)}
-            for i, source in enumerate(node.inputs):
+            for i in _in_reading_order(node):
+                source = node.inputs[i]
                 if source is None or source in self.inlined or self.box_of(source) is head:
                     continue
                 if not (source in self.folded and source.op is None):
@@ -103,20 +108,19 @@ class GraphPicture:
         while sum(n for n in crossed if n <= longest) > MOST_CROSSED:
             longest = max((n for n in crossed if n < longest), default=0)
 
-        graph = new_graph(rankdir=self.direction, nodesep="0.16", ranksep="0.25")
-        graph.node_attr.update(shape="box", margin="0.08,0.04")
+        graph = new_graph(rankdir=self.direction, nodesep="0.16", ranksep="0.35")
+        graph.node_attr.update(shape="box", margin="0.1,0.04")
         graph.edge_attr.update(fontsize="13")
         if len(edges) + sum(crossed) > ROOMY:
             graph.graph_attr.update(splines="line", mclimit="0.1", nslimit="0.5")
-        note = "on each edge: × the local derivative"
-        steps = [step for _, _, step in edges if step is not None]
-        if any(len(self.chain.users[step.input]) > 1 for step in steps):
-            note += " = the contribution, where paths meet"
-        if any(step.local is None for step in steps):
-            note += "; or the contribution, from the upstream gradient g"
+        else:
+            self._ordered = True
+        note = "on each edge: the upstream gradient g × the local derivative"
+        if any(step is not None and step.local is None for _, _, step in edges):
+            note += ", or a matrix rule in g"
         root = self.chain.name(self.chain.root)
         of = f"sum({root})" if _many(self.chain) else root
-        graph.graph_attr["label"] = self.labels.scale.legend(f"grad = ∂{of}/∂node ", note)
+        graph.graph_attr["label"] = self.labels.scale.legend(f"grad = ∂{of}/∂node", note)
 
         distant: dict[Box, list[Step]] = defaultdict(list)
         lines = []
@@ -162,7 +166,9 @@ class GraphPicture:
             label = self.labels.folded_box(box, self.outputs[box])
             graph.node(self.ids[box], label, peripheries="2", **look)
         else:
-            i, label = self.labels.index[box], self.labels.box(box, self.inlined, distant)
+            i, label = self.labels.index[box], self.labels.box(box, distant)
+            if self._ordered and box.op is weighted_sum:
+                look["ordering"] = "in"
             graph.node(self.ids[box], label, id=f"box-{i} tint-{i}", **look)
 
     def _add_edge(self, graph: Any, tail: Box, head: Box, step: Step | None) -> None:
@@ -171,11 +177,18 @@ class GraphPicture:
             return
         i = self.labels.index[step.node]
         look = {"color": ALARM_LINE, "style": "dashed"} if step.zero_rule else {}
-        arrival = self.ids[head] + (port(step) if self.direction == "LR" else "")
         label = f"<{self.labels.edge(step)}>"
         graph.edge(
-            self.ids[tail], arrival, label, id=f"edge-{i} slope-{i}", fontcolor=FAINT, **look
+            self.ids[tail], self.ids[head], label, id=f"edge-{i} slope-{i}", fontcolor=FAINT, **look
         )
+
+
+def _in_reading_order(node: Node) -> list[int]:
+    """The positions of the operands. A neuron's are read as w₁, x₁, w₂, x₂, …, b."""
+    n = len(node.inputs) // 2
+    if node.op is weighted_sum:
+        return [*(i + half for i in range(n) for half in (0, n)), 2 * n]
+    return list(range(len(node.inputs)))
 
 
 def _many(chain: Chain) -> bool:

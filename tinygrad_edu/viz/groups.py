@@ -19,7 +19,10 @@ class Groups:
         for scope in chain.scopes:
             alone = scope.parent in self._wrappers and children[scope.parent] == 1
             is_body = alone and isinstance(scope.module, Sequential)
-            if children[scope] and (scope.parent is None or not scope.name or is_body):
+            is_whole = len(chain.scopes) == 1 and chain.root in scope.outputs
+            if is_whole or (
+                children[scope] and (scope.parent is None or not scope.name or is_body)
+            ):
                 self._wrappers.add(scope)
 
     def around(self, node: Node) -> Iterator[Scope]:
@@ -70,5 +73,4 @@ class Groups:
 
 
 def title(scope: Scope) -> str:
-    kind = type(scope.module).__name__
-    return f"{scope.name} ({kind})" if scope.name else kind
+    return f"{type(scope.module).__name__} {scope.name}".rstrip()

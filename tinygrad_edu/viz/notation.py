@@ -41,6 +41,7 @@ class Partial:
 
     top: str
     bottom: str
+    value: Any = None
 
 
 Piece = str | Name | Quantity | Function | Raised | Partial
@@ -134,9 +135,13 @@ def substituted(formula: Formula) -> Formula:
     for before, piece, after in zip(("(", *formula), formula, (*formula[1:], ""), strict=False):
         if isinstance(piece, Raised):
             pieces.append(Raised(substituted(piece.exponent)))
-        elif not isinstance(piece, Name):
+        elif not isinstance(piece, Name | Partial):
             pieces.append(piece)
-        elif piece.value < 0 and (before not in _OPENERS or isinstance(after, Raised)):
+        elif (
+            not np.ndim(piece.value)
+            and piece.value < 0
+            and (before not in _OPENERS or isinstance(after, Raised))
+        ):
             pieces += ["(", Quantity(piece.value), ")"]
         else:
             pieces.append(Quantity(piece.value))

@@ -3,9 +3,9 @@
 import os
 import tempfile
 import threading
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
-from xml.etree import ElementTree
 
 import graphviz
 import pygraphviz
@@ -28,21 +28,16 @@ class Picture:
 
     def svg(self) -> str:
         """The picture as SVG text."""
-        return ElementTree.tostring(self._tree(), encoding="unicode")
+        return compact(self._render("svg"), self._description)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .svg, .png, .pdf or .dot file."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in FORMATS:
-            raise ValueError(f"a picture is saved as {', '.join(FORMATS)}, not as {str(path)!r}")
+        suffix = suffix_of(path, "a picture", FORMATS)
         if suffix in (".png", ".pdf"):
             content = self._render(suffix[1:])
         else:
             content = (self.svg() if suffix == ".svg" else self.graph.source).encode()
         Path(path).write_bytes(content)
-
-    def _tree(self) -> ElementTree.Element:
-        return compact(self._render("svg"), self._description)
 
     def _render(self, kind: str) -> bytes:
         with _one_at_a_time:
@@ -54,6 +49,13 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"<{self._description}: see it with .save('picture.svg')>"
+
+
+def suffix_of(path: str | os.PathLike[str], what: str, known: Collection[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in known:
+        raise ValueError(f"{what} can be saved as {', '.join(known)}, but not as {str(path)!r}")
+    return suffix
 
 
 def _run_graphviz(source: str, kind: str) -> bytes:

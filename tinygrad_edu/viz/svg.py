@@ -1,16 +1,17 @@
 """Graphviz's SVG, made small, able to shrink to its page, and free of ids that could clash."""
 
 import re
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element, fromstring, tostring
 
 from .dot import FONT, FONT_SIZE, INK
+from .notation import printable
 
 # Said once, on the root, instead of on every piece of text.
 _INHERITED = {"font-family": FONT, "font-size": str(FONT_SIZE), "fill": INK, "text-anchor": "start"}
 _MEASURES = ("d", "points", "x", "y", "cx", "cy", "rx", "ry", "font-size")
 
 
-def compact(svg: bytes, description: str) -> Element:
+def compact(svg: bytes, description: str) -> str:
     """The ids that we gave to nodes, edges and cells become data-key attributes."""
     root = fromstring(svg)
     _tidy(root)
@@ -19,11 +20,12 @@ def compact(svg: bytes, description: str) -> Element:
         "xmlns": "http://www.w3.org/2000/svg",
         "width": width,
         "height": height,
-        "style": "max-width:100%;height:auto;white-space:pre",
+        "style": "max-width:100%;height:auto",
+        "xml:space": "preserve",
         "role": "img",
-        "aria-label": description,
+        "aria-label": printable(description),
     }
-    return root
+    return tostring(root, encoding="unicode")
 
 
 def _tidy(element: Element) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from ..engine.node import Node
 from ..functions.operand import ArrayOperand
 from ..ops import Op, arithmetic, indexing, piecewise, products, shapes
-from ..ops.arrays import Shape, as_array
+from ..ops.arrays import Shape, as_array, shape_of
 from ..ops.op import Options
 from .notation import Formula, Function, Name, Piece, Quantity, Raised, is_one_word
 
@@ -54,7 +54,7 @@ class Symbol(ArrayOperand):
 
     @property
     def shape(self) -> Shape:
-        return np.shape(self.value)
+        return shape_of(self.value)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -104,7 +104,7 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
     first = terms[0]
     if op in _INFIX:
         sign, binding = _INFIX[op]
-        left = first.inside(min(binding, NEGATION))
+        left = first.inside(PRODUCT if op is products.matmul else min(binding, NEGATION))
         if op is arithmetic.mul and first.shape and terms[1].shape and not _is_number(*terms):
             sign = " ⊙ "
         if op is arithmetic.mul and "/" in left and first.binding == PRODUCT:
@@ -118,6 +118,11 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
         return Symbol((*first.inside(ATOM), Raised(terms[1].formula)), None, POWER)
     if op is shapes.permute and options["dims"] == (1, 0):
         return Symbol((*first.inside(ATOM), Raised(("T",))), None, POWER)
+    if op is products.linear:
+        product = spell(
+            products.matmul, [first, spell(shapes.permute, terms[1:], {"dims": (1, 0)})], {}
+        )
+        return spell(arithmetic.add, [product, terms[2]], {}) if terms[2:] else product
     if op is indexing.index:
         return Symbol((*first.inside(ATOM), "[", *_key(terms[1:], options), "]"), None)
     if op is arithmetic.weighted_sum:
@@ -190,9 +195,9 @@ def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
         pieces: Formula = y.formula if y.binding == ATOM else ("[", *y.formula, "]")
         terms = [x, Symbol(pieces, y.value)]
         return _product(*terms) or [spell(arithmetic.mul, terms, {})]
-    if op is piecewise.equal and x.formula[1:] == ("[", "…", ", ", *x.formula[4:5], "]"):
-        if np.array_equal(y.value, np.arange(np.size(y.value))):
-            return [_call("one_hot", [x.formula[:1]])]
+    is_column = x.formula[1:4] == ("[", "…", ", ") and x.shape[-1:] == (1,)
+    if op is piecewise.equal and is_column and np.array_equal(y.value, np.arange(y.numel())):
+        return [_call("one_hot", [x.formula[:1]])]
     if op is arithmetic.mul:
         return _product(x, y)
     if op in (arithmetic.div, arithmetic.power) and y.spells(1):

@@ -1,0 +1,68 @@
+"""An explanation for a notebook or a browser. It takes its colours from the page around it."""
+
+import re
+from html import escape
+from importlib.resources import files
+
+import numpy as np
+
+from .document import Writer
+from .lesson import Equation, Passage
+from .notation import Formula, Name, Piece, Quantity, Raised, grid, plain, printable
+
+# Jupyter would read a label such as "$x$" as mathematics to typeset.
+ROOT_CLASSES = "tg mathjax_ignore tex2jax_ignore"
+
+
+class HtmlWriter(Writer):
+    def heading(self, words: str) -> str:
+        return f"<h4>{words}</h4>"
+
+    def equation(self, equation: Equation) -> str:
+        *working, answer = map(_formula, equation.sides)
+        answer = answer if equation.kind in ("working", "node") else f"<b>{answer}</b>"
+        line = " ".join(
+            f"<span>{'= ' * bool(i)}{side}</span>" for i, side in enumerate([*working, answer])
+        )
+        note = f" <small>{escape(printable(equation.note))}</small>" if equation.note else ""
+        return f'<div class="tg-{equation.kind}">{line}{note}</div>'
+
+    def passage(self, count: int, passage: Passage) -> str:
+        heading = self.equation(passage.heading)
+        body = "".join(map(self.equation, passage.equations))
+        return f'<ol class="tg-passage" start="{count}"><li>{heading}{body}</li></ol>'
+
+    def table(self, heads: list[Formula], rows: list[list[Formula]]) -> str:
+        head = "".join(f"<th>{_formula(x)}</th>" for x in heads)
+        body = "".join(
+            f"<tr>{''.join(f'<td>{_formula(x)}</td>' for x in row)}</tr>" for row in rows
+        )
+        return f'<table class="tg-layers"><tr>{head}</tr>{body}</table>'
+
+
+def asset(name: str) -> str:
+    """One of the package's CSS, JavaScript or HTML files, without its indentation."""
+    content = (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+    return re.sub(r"\n\s+", "\n", content).strip()
+
+
+def page(title: str, body: str) -> str:
+    """A whole HTML file, in the reader's light or dark theme."""
+    return asset("page.html").format(title=escape(printable(title)), body=body)
+
+
+def _formula(formula: Formula) -> str:
+    return "".join(map(_piece, formula))
+
+
+def _piece(piece: Piece) -> str:
+    match piece:
+        case Name(text):
+            return f"<i>{escape(printable(text))}</i>"
+        case Raised(exponent):
+            return f"<sup>{_formula(exponent)}</sup>"
+        case Quantity(value) if np.ndim(value) and (rows := grid(value)):
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+            return '<code class="tg-matrix">' + "<br>".join(lines) + "</code>"
+    return escape(plain((piece,)))

@@ -1,0 +1,102 @@
+"""Finding the fully connected layers in a graph, however they were written."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import Node
+from ..ops import activations, arithmetic, losses, products
+from .chain import Chain
+
+
+@dataclass(eq=False)
+class Layer:
+    """z = W x + b and a = f(z), with δ = ∂J/∂z. A batch has a row for each sample."""
+
+    name: str
+    activation: str  # the name of f, or "" if there is none
+    z: Any
+    a: Any
+    delta: Any
+    weight_gradient: Any  # ∂J/∂W, in the shape of W; None if W is frozen
+    sums: list[Node] = field(repr=False)  # the nodes that hold z
+
+
+def find_layers(chain: Chain) -> list[Layer]:
+    """`linear`s, products with a weight matrix, and scalar neurons that share their inputs."""
+    layers = [layer for node in chain.ops if (layer := _tensor_layer(chain, node))]
+    calls: dict[Any, list[Node]] = defaultdict(list)  # of each neuron, one for each sample
+    for node in chain.ops:
+        if node.op is arithmetic.weighted_sum:
+            calls[_identify(node, range(len(node.inputs) // 2))].append(node)
+    neighbours: dict[Any, list[list[Node]]] = defaultdict(list)
+    for sums in calls.values():
+        n = len(sums[0].inputs) // 2
+        neighbours[_identify(sums[0], range(n, 2 * n)), len(sums)].append(sums)
+    layers += [_scalar_layer(chain, neurons) for neurons in neighbours.values()]
+    return sorted(layers, key=lambda layer: layer.sums[0]._order)
+
+
+def _identify(node: Node, positions: range) -> tuple[Any, ...]:
+    inputs, saved = node.inputs, node.saved
+    return tuple(repr(saved[i + 1]) if inputs[i] is None else id(inputs[i]) for i in positions)
+
+
+def _only_user(chain: Chain, node: Node) -> Any:
+    return chain.users[node][0] if len(chain.users[node]) == 1 else None
+
+
+def _activated(chain: Chain, z: Node) -> Node:
+    """f(z), if all that is done with z is to apply a function to it; otherwise z itself."""
+    a = _only_user(chain, z)
+    if a is None or len(a.inputs) > 1 or a.op.home == losses.__name__ or a.shape != z.shape:
+        return z
+    return a if a.op.elementwise or a.op in (activations.softmax, activations.log_softmax) else z
+
+
+def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
+    z = node
+    if node.op is products.linear:
+        weight = node.inputs[1]
+    elif node.op is products.matmul:
+        leaves = [x for x in node.inputs if x is not None and x.op is None and len(x.shape) == 2]
+        if not leaves:
+            return None
+        weight, biased = leaves[-1], _only_user(chain, node)
+        is_bias = biased is not None and any(x is None or x.op is None for x in biased.inputs)
+        z = biased if is_bias and biased.op is arithmetic.add else node
+    else:
+        return None
+    a = _activated(chain, z)
+    gradient = None if weight is None else chain.grad(weight)
+    name = chain.place(node) or chain.name(z)
+    return Layer(
+        name, _function(z, a), chain.value(z), chain.value(a), chain.grad(z), gradient, [z]
+    )
+
+
+def _scalar_layer(chain: Chain, neurons: list[list[Node]]) -> Layer:
+    def collected(find: Any) -> Any:
+        rows = np.array([[find(z) for z in sums] for sums in neurons]).T
+        return rows[0] if len(rows) == 1 else rows
+
+    first = neurons[0][0]
+    weights = [sums[0].inputs[: len(first.inputs) // 2] for sums in neurons]
+    is_frozen = any(w is None for row in weights for w in row)
+    return Layer(
+        ".".join(chain.place(first).split(".")[:-2]) or chain.name(first),
+        _function(first, _activated(chain, first)),
+        collected(chain.value),
+        collected(lambda z: chain.value(_activated(chain, z))),
+        collected(chain.grad),
+        None
+        if is_frozen
+        else np.array([[chain.grad(w) for w in row if w is not None] for row in weights]),
+        [z for sums in neurons for z in sums],
+    )
+
+
+def _function(z: Node, a: Node) -> str:
+    return a.op.name if a is not z and a.op else ""
