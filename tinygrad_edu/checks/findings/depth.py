@@ -1,0 +1,78 @@
+"""Gradients that shrink or grow on their way back through the layers.
+
+The measure is δ = ∂J/∂z. In ∂J/∂W = δ aᵀ the effect can hide, because weights that shrink δ on the
+way back shrink a on the way forward just as much.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..layer_gradients import LayerGradient, find_layers, gradient_norm, measure
+from ..network import Network
+from ..wording import shown
+from . import Finding
+
+VANISHING = 1e-4  # the first layer's δ, as a fraction of the last layer's
+EXPLODING = 1e3  # the same ratio, when some weights' gradient is also LARGE
+LARGE = 10.0
+DEEP = 3  # the fewest layers that show a trend
+
+
+def vanishing_or_exploding(network: Network) -> Iterator[Finding]:
+    """Compare the gradient in the early layers with that in the last."""
+    layers = [(measure(network, name, uses), uses) for name, uses in find_layers(network)]
+    layers = [(size, uses) for size, uses in layers if size.delta]
+    sizes = [size for size, _ in layers]
+    if len(sizes) >= DEEP and not network.is_solved:
+        first, last = sizes[0], sizes[-1]
+        if first.delta < VANISHING * last.delta:
+            yield Finding(
+                "vanishing",
+                f"The gradient shrinks on its way back: in {_called(first.name)} it is "
+                f"{shown(first.delta / last.delta, 2)} times that in {_called(last.name)}, so the "
+                f"early layers hardly learn. {_table(sizes)}",
+                "Use ReLU or tanh rather than sigmoid, weights of about √(2 / inputs), fewer "
+                "layers, normalisation layers or skip connections.",
+                layers[0][1][0].node,
+                first.name,
+            )
+            return
+    if any(size.norm > LARGE for size in sizes):
+        yield from _exploding(network, layers)
+
+
+def _exploding(network: Network, layers: list[Any]) -> Iterator[Finding]:
+    """A recurrent layer is met at many depths, and counts once for each."""
+    stages: dict[int, tuple[str, list[Any]]] = {}
+    for size, uses in layers:
+        for use in uses:
+            stages.setdefault(network.depth[use.node], (size.name, []))[1].append(use.node)
+    found = [(gradient_norm(network, stages[d][1]), *stages[d]) for d in sorted(stages)]
+    found = [stage for stage in found if stage[0]]
+    if len(found) < DEEP:
+        return
+    # One late step may have almost no error by chance, so several stand for the end.
+    late, late_name, _ = max(found[-max(len(found) // 8, 1) :], key=lambda stage: stage[0])
+    peak, name, nodes = max(found, key=lambda stage: stage[0])
+    if peak > EXPLODING * late:
+        end = "its last steps" if name == late_name else _called(late_name)
+        yield Finding(
+            "exploding",
+            f"The gradient grows on its way back: in {_called(name)} it reaches "
+            f"{shown(peak / late, 2)} times that in {end}, so one step can wreck the weights. "
+            f"{_table([size for size, _ in layers])}",
+            "Start from smaller weights, of about 1 / √inputs; or add normalisation layers, or "
+            "clip the gradient.",
+            nodes[0],
+            name,
+        )
+
+
+def _called(name: str) -> str:
+    return name if name.startswith("layer ") else f"layer {name}"
+
+
+def _table(sizes: list[LayerGradient]) -> str:
+    entries = [f"{size.name}: {shown(size.delta, 2)}" for size in sizes]
+    entries = entries if len(entries) <= 12 else [*entries[:6], "...", *entries[-6:]]
+    return f"The norm of ∂J/∂z by layer is {', '.join(entries)}."

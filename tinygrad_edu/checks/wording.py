@@ -1,0 +1,58 @@
+"""How a diagnosis and a check by hand put nodes and numbers into words."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import Node
+from ..inspection import Inspection, Scope
+
+
+def shown(x: Any, digits: int = 4) -> str:
+    """A number, a small array, or the shape and range of a large one.
+
+    >>> shown(2 / 3), shown(np.eye(2)), shown(np.arange(20.0))
+    ('0.6667', '[[1, 0], [0, 1]]', 'shape (20,) from 0 to 19')
+    """
+    if np.ndim(x) == 0:
+        return f"{float(x) + 0.0:.{digits}g}".replace("nan", "NaN")
+    if 0 < x.size <= 8:
+        return f"[{', '.join(shown(part, digits) for part in x)}]"
+    numbers = x[x == x]
+    span = f" from {shown(numbers.min())} to {shown(numbers.max())}" if numbers.size else ""
+    return f"shape {x.shape}{span}" + (" with NaN" if numbers.size < x.size else "")
+
+
+def first_place(mask: Any) -> tuple[int, ...]:
+    """The index of the first true element."""
+    return tuple(map(int, np.unravel_index(np.argmax(mask), np.shape(mask))))
+
+
+def layer_name(scope: Scope | None) -> str | None:
+    """Such as "network.2 (Linear)", or "Linear" for a module that is in no other."""
+    if scope is None:
+        return None
+    kind = type(scope.module).__name__
+    return f"{scope.name} ({kind})" if scope.name else kind
+
+
+def given_name(graph: Inspection, node: Node | None) -> str:
+    """The node's label, or its name as a parameter; "" if it has neither."""
+    return "" if node is None else str(node.label) or graph.parameter_names.get(node, "")
+
+
+def describe(graph: Inspection, node: Any) -> str:
+    """A result, by its op, the name that pictures give it, and its layer."""
+    layer = layer_name(graph.scope_of.get(node))
+    return f"{node.op.name} (node {graph.names[node]}{f', in layer {layer}' if layer else ''})"
+
+
+class Readable:
+    """Shows its `str` at the prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{escape(str(self))}</pre>'
