@@ -1,0 +1,177 @@
+"""Turning a user's function and arguments into a subject to check, and leaving no trace on them."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import Node
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from ..nn.module import Module
+from ..ops import Op
+from ..ops.arrays import as_array, dtype_of
+from .subject import Named, Subject, upstream, variable
+
+Function = Callable[..., Any]
+
+
+@contextmanager
+def subject_of(f: Function, inputs: tuple[Any, ...]) -> Iterator[Subject]:
+    """f as a function of its float inputs and its modules' parameters.
+
+    Tracked leaves are moved where they are, since f may reach them by another name than its
+    argument, as `lambda w: model(x)` does. Afterwards everything is put back.
+    """
+    arguments = _Arguments(f, inputs)
+    borrowed = [*(leaf for _, leaf in arguments.leaves), *(node for node, _ in arguments.buffers)]
+    slots = ("_data", "_grad", "_writer", "_grad_is_own")
+    before = [(x, slot, getattr(x, slot)) for x in borrowed for slot in slots if hasattr(x, slot)]
+    try:
+        arguments.promote_integers()
+        arguments.keep_float64()
+        yield arguments.subject()
+    finally:
+        for node, slot, content in before:
+            setattr(node, slot, content)
+
+
+class _Arguments:
+    def __init__(self, f: Function, inputs: tuple[Any, ...]) -> None:
+        self.f, self.names = f, _names(f, len(inputs))
+        self.leaves: Named = []
+        self.buffers: list[tuple[Tensor, Any]] = []
+        self._seen: set[Node] = set()
+        self.given = list(map(self._adopt, self.names, inputs))
+        for name, module in _modules_used_by(f):
+            self._adopt(name, module)
+
+    def _adopt(self, name: str, x: Any) -> Any:
+        """What f is given in place of x."""
+        if isinstance(x, Module):
+            for key, node in x._state().items():
+                if node.requires_grad and node.is_leaf:
+                    self._adopt(f"{name}.{key}".lstrip("."), node)
+                elif isinstance(node, Tensor):
+                    self.buffers.append((node, node._snapshot()))
+            return x
+        if isinstance(x, dict):
+            return {key: self._adopt(f"{name}[{key!r}]", item) for key, item in x.items()}
+        if isinstance(x, list | tuple) and _is_collection(x):
+            items = [self._adopt(f"{name}[{i}]", item) for i, item in enumerate(x)]
+            return items if isinstance(x, list) else tuple(items)
+        if not (isinstance(x, Node) and x.requires_grad and x.is_leaf):
+            if _kind(x) != "f":
+                return x
+            x = variable(_numbers(x))
+        if x not in self._seen:
+            self._seen.add(x)
+            self.leaves.append((name, x))
+        return x
+
+    def subject(self) -> Subject:
+        given = list(self.given)
+
+        def call() -> Named:
+            for node, data in self.buffers:  # such as running means, which each call moves
+                node._rebind(data.astype(np.float64 if data.dtype.kind == "f" else data.dtype))
+            return _outputs("f", self.f(*given))
+
+        return Subject(call, list(self.leaves))
+
+    def promote_integers(self) -> None:
+        """The 3 of `gradcheck(f, 3)` is a number to differentiate by, but a label, an index or a
+        `dim` is not. It is the first kind if f accepts a fraction there and sends it a gradient."""
+        for i, x in enumerate(self.given):
+            if _kind(x) in "iu":
+                leaf = variable(_numbers(x))
+                self.given[i] = leaf
+                self.leaves.append((self.names[i], leaf))
+                if not self._has_slope_in(leaf):
+                    self.given[i] = x
+                    self.leaves.pop()
+
+    def _has_slope_in(self, leaf: Node) -> bool:
+        subject = self.subject()
+        nudge = np.zeros_like(subject.point)
+        nudge[subject.inputs.edges[-2] :] = 1e-6
+        try:
+            subject.run(subject.point + nudge)
+            subject.run(subject.point - nudge)
+            run = subject.centre
+            return leaf in run.grads(upstream(run.values.size, 0))
+        except Exception:  # whatever f raises when its index is 2.000001
+            return False
+        finally:
+            subject.place(subject.point)
+
+    def keep_float64(self) -> None:
+        """A Value times a float32 tensor is float32, but a float64 Tensor times it is float64."""
+        subject = self.subject()
+        narrowed = any(dtype_of(node) == np.float32 for node in subject.centre.nodes)
+        subject.place(subject.point)
+        if narrowed:
+            twins = {x: variable(np.array(x.data)) for x in self.given if isinstance(x, Value)}
+            self.given = [twins[x] if isinstance(x, Value) else x for x in self.given]
+            self.leaves = [(name, twins.get(leaf, leaf)) for name, leaf in self.leaves]
+
+
+def _is_collection(x: Any) -> bool:
+    """Whether a list holds several arguments, as one of nodes or arrays does, or is one array."""
+    return any(
+        isinstance(item, Node | Module | np.ndarray | dict)
+        or (isinstance(item, list | tuple) and _is_collection(item))
+        for item in x
+    )
+
+
+def _numbers(x: Any) -> Any:
+    return x._data if isinstance(x, Node) else x if np.isscalar(x) else as_array(x)
+
+
+def _kind(x: Any) -> str:
+    """NumPy's letter for x's dtype, or "O" if it is an option such as a string or a slice."""
+    if isinstance(x, list | tuple) and (_is_collection(x) or not x):
+        return "O"
+    if isinstance(x, tuple) and not all(isinstance(item, float) for item in x):
+        return "O"  # a shape, or an index
+    is_data = isinstance(x, Node | int | float | complex | list | tuple) or hasattr(x, "__array__")
+    return str(as_array(_numbers(x)).dtype.kind) if is_data else "O"
+
+
+def _outputs(name: str, result: Any) -> Named:
+    if isinstance(result, dict) and result:
+        return [part for key, x in result.items() for part in _outputs(f"{name}[{key!r}]", x)]
+    if isinstance(result, list | tuple) and result:
+        return [part for i, x in enumerate(result) for part in _outputs(f"{name}[{i}]", x)]
+    if result is None:
+        raise TypeError("gradcheck needs a function that returns its result, but f returned None")
+    return [(name, result)]
+
+
+def _names(f: Function, count: int) -> list[str]:
+    """The names of f's parameters, as far as they are known."""
+    known: list[str] = []
+    with suppress(ValueError):  # NumPy's functions may have no signature
+        parameters = inspect.signature(f.forward if isinstance(f, Op | Module) else f).parameters
+        known = [name for name, p in parameters.items() if p.kind < p.VAR_POSITIONAL]
+    return [known[i] if i < len(known) else f"input {i}" for i in range(count)]
+
+
+def _modules_used_by(f: Any) -> Named:
+    """f if it is a module, and otherwise the modules that it is bound to or mentions."""
+    if isinstance(f, Module):
+        return [("", f)]
+    if isinstance(f, partial):
+        parts = (f.func, *f.args, *f.keywords.values())
+        return [found for part in parts for found in _modules_used_by(part)]
+    if inspect.ismethod(f):
+        return _modules_used_by(f.__self__)
+    if not inspect.isfunction(f):
+        return []
+    scope = inspect.getclosurevars(f)
+    mentioned = {**scope.globals, **scope.nonlocals}
+    return sorted((name, x) for name, x in mentioned.items() if isinstance(x, Module))
