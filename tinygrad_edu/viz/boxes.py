@@ -5,7 +5,7 @@ Cells carry keys such as "grad-3", for node number 3, by which the stepper shows
 
 import math
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..inspection import Scope
 from ..ops.arithmetic import weighted_sum
 from .chain import Chain, Step
 from .colours import ALARM_LINE, Scale
-from .dot import PAPER, SPACE, bold, cell, faint, table, text
+from .dot import FAINT, PAPER, SPACE, bold, cell, faint, table, text
 from .groups import title
 from .notation import grid, number, plain, quantity, size_of, summary
 from .symbols import PRODUCT, symbol
@@ -24,10 +24,11 @@ BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters
 
 
 class Labels:
-    def __init__(self, chain: Chain, scale: Scale, inlined: Container[Node]) -> None:
+    def __init__(self, chain: Chain, scale: Scale, inlined: set[Node]) -> None:
         self.chain, self.scale, self.inlined = chain, scale, inlined
         self.index = {node: i for i, node in enumerate(chain.nodes)}
         self._ops = set(chain.ops)
+        self._neurons = {user for weight in inlined for user in chain.users[weight]}
 
     def box(self, node: Node, distant: Sequence[Step]) -> str:
         """Name and op, value, gradient; then the edges that are too long to draw."""
@@ -46,7 +47,7 @@ class Labels:
         if rows and self._holds_weights(node):
             numbers = [[*numbers[0], *numbers[1]]]
         rows.append([cell(table(*numbers, cellspacing=1, cellpadding=1))])
-        for step in distant:
+        for step in (step for step in distant if not self.is_in_row(step)):
             note = faint(f"from {chain.caption(step.input)}:") + SPACE + self.edge(step)
             rows.append([cell(note, f"slope-{i}")])
         return f"<{table([cell(heading)], *rows, cellpadding=1)}>"
@@ -83,8 +84,18 @@ class Labels:
             label += _wrapped(f"= {quantity(step.contribution)}", BOX_WIDTH)
         return label + ("<br/>zero stays zero" if step.zero_rule else "")
 
+    def has_row(self, step: Step) -> bool:
+        """Whether the edge brings a neuron of a network one of its inputs."""
+        n = len(step.node.inputs) // 2
+        return n <= step.position < 2 * n and self._holds_weights(step.node)
+
+    def is_in_row(self, step: Step) -> bool:
+        """Where a layer's edges cross, their labels are clearer at their ends than along them."""
+        is_shared = len(self.chain.users[step.input]) > 1
+        return is_shared and step.input not in self.inlined and self.has_row(step)
+
     def _holds_weights(self, node: Node) -> bool:
-        return any(source in self.inlined for source in node.inputs)
+        return node in self._neurons
 
     def _numbers(self, value: Any, grad: Any, i: int) -> list[list[str]]:
         return [
@@ -110,33 +121,41 @@ class Labels:
 
     def _products(self, node: Node) -> str:
         """A row for each product wᵢxᵢ, and one for the bias."""
-        chain, key = self.chain, f"value-{self.index[node]}"
+        chain, k = self.chain, self.index[node]
         terms = [symbol(x) for x in chain.operands(node)[1:]]
+        tags = {
+            step.position: self.edge(step) for step in chain.steps(node) if self.is_in_row(step)
+        }
         n, rows, holds_weights = len(terms) // 2, [], self._holds_weights(node)
         for i in [*range(n), 2 * n]:
             weight, factors = node.inputs[i], terms[i : 2 * n : n] or terms[-1:]
             spelled = "·".join(plain(factor.inside(PRODUCT)) for factor in factors)
-            product = cell(_number(math.prod(f.value for f in factors)), key, align="left")
-            cells = [cell(text(f"  {spelled} ="), align="right"), product]
+            product = _number(math.prod(factor.value for factor in factors)) + SPACE
+            cells = [
+                cell(text(f"  {spelled} ="), align="right"),
+                cell(product, f"value-{k}", align="left"),
+            ]
             if weight is not None and weight in self.inlined:
                 j, grad = self.index[weight], chain.grad(weight)
+                value, shown = (SPACE + _number(x) + SPACE for x in (factors[0].value, grad))
                 cells[:0] = [
-                    cell(bold(chain.name(weight)), f"box-{j}", align="left"),
-                    cell(SPACE + _number(factors[0].value) + SPACE, f"value-{j}", align="right"),
-                    cell(
-                        SPACE + _number(grad) + SPACE,
-                        f"grad-{j}",
-                        align="right",
-                        **self.scale.cell(grad),
-                    ),
+                    cell(bold(chain.name(weight)), align="left"),
+                    cell(value, f"value-{j}", align="right"),
+                    cell(shown, f"grad-{j}", align="right", **self.scale.cell(grad)),
                 ]
             elif holds_weights:
                 cells.insert(0, cell(colspan=3))
-            rows.append(cells)
-        if not holds_weights:
-            return table(*rows, cellpadding=3, bgcolor=PAPER)
-        heads = [cell(faint(f"{word} "), align="right") for word in ("value", "grad")]
-        return table([cell(), *heads, cell(faint("product"), colspan=2)], *rows, bgcolor=PAPER)
+            tag = (
+                f'<font color="{FAINT}" point-size="13">{tags[n + i]}{SPACE * 3}</font>'
+                if n + i in tags and i < n
+                else ""
+            )
+            rows.append([cell(tag, tag and f"slope-{k}", port=f"r{n + i}", align="left"), *cells])
+        if holds_weights:
+            heads = [cell(faint(f"{word} "), align="right") for word in ("value", "grad")]
+            edges = cell(faint("on the edge"), align="left") if tags else cell()
+            rows.insert(0, [edges, cell(), *heads, cell(faint("product"), colspan=2)])
+        return table(*rows, bgcolor=PAPER)
 
 
 def together(parts: Sequence[Any]) -> Any:

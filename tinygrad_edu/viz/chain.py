@@ -85,11 +85,16 @@ class Chain(Inspection):
 
     def name(self, node: Node) -> str:
         """The name, less the path to a parameter's module if the picture or a heading gives it."""
-        name = self.titles[node]
-        if node.label or node not in self.parameter_names:
-            return name
-        places = {self.place(user) for user in self.users[node]}
-        return name.removeprefix(f"{places.pop()}.") if len(places) == 1 else name
+        return self._short_names.get(node) or self.titles[node]
+
+    @cached_property
+    def _short_names(self) -> dict[Node, str]:
+        short = {}
+        for node, name in self.parameter_names.items():
+            places = {self.place(user) for user in self.users.get(node, ())}
+            if len(places) == 1 and not node.label:
+                short[node] = name.removeprefix(f"{places.pop()}.")
+        return short
 
     def caption(self, node: Node) -> str:
         """The full name, unless it is too long to repeat."""

@@ -9,12 +9,13 @@ from ..ops.arithmetic import weighted_sum
 from .boxes import Labels, together
 from .chain import Chain, Step, too_large
 from .colours import ALARM_LINE, Scale
-from .dot import FAINT, faint, new_graph
+from .dot import FAINT, cell, faint, new_graph, table
 from .groups import Groups, title
 from .picture import Picture
 
 MOST_NODES = 600
 MOST_EDGES = 1500
+MOST_FOLDED = 20_000  # nodes, beyond which folding the layers is not even tried
 
 # Graphviz's time grows steeply with the columns that all the edges cross. Past ROOMY, it gets less
 # time to polish; past MOST_CROSSED, the longest edges are written in their boxes instead.
@@ -25,10 +26,11 @@ Box = Node | Scope
 
 class GraphPicture:
     def __init__(self, chain: Chain, collapse: Any, direction: str) -> None:
+        if len(chain.nodes) > MOST_FOLDED:
+            raise too_large("draw", f"{MOST_NODES} nodes", f"{len(chain.nodes):,}")
         self.chain, self.groups, self.direction = chain, Groups(chain), direction
         if collapse is None:
             collapse = len(chain.nodes) > MOST_NODES or self._edge_count({}) > MOST_EDGES
-        self._ordered = False
         self.folded = self.groups.folded(collapse)
         boxes = dict.fromkeys(map(self.box_of, chain.nodes))
         if len(boxes) > MOST_NODES:
@@ -81,7 +83,7 @@ class GraphPicture:
         outputs: dict[Box, list[Node]] = defaultdict(list)
         for node, scope in self.folded.items():
             leaves_it = any(self.box_of(user) is not scope for user in self.chain.users[node])
-            if node in scope.outputs or (leaves_it and node.op is not None):
+            if node.op is not None and (leaves_it or node is self.chain.root):
                 outputs[scope].append(node)
         for node, scope in reversed(self.folded.items()):
             outputs.setdefault(scope, [node])
@@ -110,11 +112,11 @@ class GraphPicture:
 
         graph = new_graph(rankdir=self.direction, nodesep="0.16", ranksep="0.35")
         graph.node_attr.update(shape="box", margin="0.1,0.04")
-        graph.edge_attr.update(fontsize="13")
+        graph.edge_attr.update(fontsize="13", fontcolor=FAINT)
         if len(edges) + sum(crossed) > ROOMY:
             graph.graph_attr.update(splines="line", mclimit="0.1", nslimit="0.5")
-        else:
-            self._ordered = True
+        elif not any(map(self._frames, self.boxes)) and not self.inlined:
+            graph.graph_attr["ordering"] = "in"  # operands from top to bottom, as they are written
         note = "on each edge: the upstream gradient g × the local derivative"
         if any(step is not None and step.local is None for _, _, step in edges):
             note += ", or a matrix rule in g"
@@ -167,20 +169,21 @@ class GraphPicture:
             graph.node(self.ids[box], label, peripheries="2", **look)
         else:
             i, label = self.labels.index[box], self.labels.box(box, distant)
-            if self._ordered and box.op is weighted_sum:
-                look["ordering"] = "in"
             graph.node(self.ids[box], label, id=f"box-{i} tint-{i}", **look)
 
     def _add_edge(self, graph: Any, tail: Box, head: Box, step: Step | None) -> None:
         if step is None:
             graph.edge(self.ids[tail], self.ids[head])
             return
-        i = self.labels.index[step.node]
+        i, arrival = self.labels.index[step.node], self.ids[head]
         look = {"color": ALARM_LINE, "style": "dashed"} if step.zero_rule else {}
-        label = f"<{self.labels.edge(step)}>"
-        graph.edge(
-            self.ids[tail], self.ids[head], label, id=f"edge-{i} slope-{i}", fontcolor=FAINT, **look
-        )
+        if self.direction == "LR" and self.labels.has_row(step):
+            arrival += f":r{step.position}:w"
+        if self.labels.is_in_row(step):
+            look["minlen"] = "2" if step.input.op is None else "1"  # inputs need room to fan out
+        else:
+            look["label"] = f"<{table([cell(self.labels.edge(step))])}>"
+        graph.edge(self.ids[tail], arrival, id=f"edge-{i} slope-{i}", **look)
 
 
 def _in_reading_order(node: Node) -> list[int]:

@@ -19,7 +19,7 @@ class Groups:
         for scope in chain.scopes:
             alone = scope.parent in self._wrappers and children[scope.parent] == 1
             is_body = alone and isinstance(scope.module, Sequential)
-            is_whole = len(chain.scopes) == 1 and chain.root in scope.outputs
+            is_whole = len(chain.scopes) == 1 and chain.root in set(scope.outputs)
             if is_whole or (
                 children[scope] and (scope.parent is None or not scope.name or is_body)
             ):

@@ -54,6 +54,8 @@ def network_picture(model: nn.Module, show: str) -> Picture:
     graph = new_graph(layout="nop", splines="line", outputorder="edgesfirst")
     graph.node_attr.update(shape="plain")
     note = "each line is a weight, and the number in a neuron is its bias"
+    if show == "gradients":
+        note = "each line is the gradient of a weight, and the number in a neuron that of its bias"
     graph.graph_attr["label"] = scale.legend("gradient" if show == "gradients" else "weight", note)
 
     def add(name: str, label: str, at: Any, **look: str) -> None:

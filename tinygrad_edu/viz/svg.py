@@ -9,6 +9,7 @@ from .notation import printable
 # Said once, on the root, instead of on every piece of text.
 _INHERITED = {"font-family": FONT, "font-size": str(FONT_SIZE), "fill": INK, "text-anchor": "start"}
 _MEASURES = ("d", "points", "x", "y", "cx", "cy", "rx", "ry", "font-size")
+_NEEDLESS_DIGITS = re.compile(r"\.0\d*|(?<=\.\d)\d+")  # a tenth of a point is fine enough
 
 
 def compact(svg: bytes, description: str) -> str:
@@ -35,8 +36,8 @@ def _tidy(element: Element) -> None:
     if "-" in key:
         attributes["data-key"] = key
     for name in list(attributes):
-        if name in _MEASURES:  # a tenth of a point is finer than any screen
-            attributes[name] = re.sub(r"\d+\.\d+", _rounded, attributes[name])
+        if name in _MEASURES:
+            attributes[name] = _NEEDLESS_DIGITS.sub("", attributes[name])
         if name[0] == "{" or attributes[name] == _INHERITED.get(name):
             del attributes[name]
     if element.tag != "text":
@@ -45,7 +46,3 @@ def _tidy(element: Element) -> None:
         _tidy(child)
     kept = [child for child in element if child.tag != "title"]
     element[:] = [part for child in kept for part in (child if child.tag == "a" else [child])]
-
-
-def _rounded(match: re.Match[str]) -> str:
-    return f"{float(match[0]):.1f}".removesuffix(".0")
