@@ -10,7 +10,7 @@ from .history import History
 @contextmanager
 def progress_bar(epochs: int, wanted: bool | None) -> Iterator[Callable[[History], None]]:
     """A function to call after each epoch. With None, the bar shows only if someone is watching."""
-    in_notebook = type(sys.stdout).__module__.startswith(("ipykernel", "google.colab"))
+    in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
     # A text bar needs no widget extension. A notebook would paint it red on stderr.
     stream = sys.stdout if in_notebook else sys.stderr
     if wanted is None:
