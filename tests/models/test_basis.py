@@ -39,3 +39,13 @@ def test_any_function_is_a_basis_and_errors_count_the_users_features():
     assert model.solve(x, np.sin(x + 1)).weight.data[0] == pytest.approx([np.cos(1), np.sin(1)])
     with pytest.raises(tg.ShapeError, match=r"expects 1 features.*\(3, 3\)"):
         model.predict(np.eye(3))
+
+
+def test_a_model_with_a_basis_trains_the_same_when_compiled():
+    def losses(compile):
+        tg.manual_seed(0)
+        model = models.LogisticRegression(2, basis=models.Polynomial(2))
+        sgd = tg.optim.SGD(model.parameters(), 0.1)
+        return tg.fit(model, sgd, *tg.datasets.moons(20), epochs=3, compile=compile).loss
+
+    assert losses(True) == pytest.approx(losses(False))

@@ -13,6 +13,7 @@ from .basis import Polynomial
 from .hand_set import LogicGate, Staircase
 from .linear import (
     LeastSquaresClassifier,
+    LinearClassifier,
     LinearRegression,
     LinearSVM,
     LogisticRegression,
@@ -26,6 +27,7 @@ __all__ = [
     "Autoencoder",
     "Classifier",
     "LeastSquaresClassifier",
+    "LinearClassifier",
     "LinearRegression",
     "LinearSVM",
     "LogicGate",
