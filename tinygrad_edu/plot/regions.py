@@ -1,0 +1,96 @@
+"""Which class a model gives to each point of the plane."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from ..datasets import Dataset
+from ..engine.logits import logit_behind
+from ..errors import LabelError, ShapeError
+from ..models import LinearSVM, Regressor
+from ..nn import Module
+from ..nn.data import in_mode, outputs
+from ..nn.functional.arguments import as_node, whole_numbers
+from ..ops.arrays import Array
+from . import plane, style
+
+
+def decision_regions(
+    model: Module,
+    x: Any,
+    y: Any = None,
+    *,
+    margins: bool | None = None,
+    resolution: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour the plane by the predicted class, and draw the samples on it.
+
+    `x` is a Dataset, or samples with two features. `model` is a classifier, or a network with a
+    score for each class or one score for two. `margins` adds the lines where y z = 1, and is the
+    default for an SVM.
+
+    >>> from tinygrad_edu import datasets, models
+    >>> decision_regions(models.LogicGate("xor"), datasets.gate("xor")).get_xlabel()
+    'x₁'
+    """
+    if y is None and not isinstance(x, Dataset):
+        raise TypeError("give the samples as a Dataset, or as both x and y")
+    data = plane.samples(x, y)
+    if data.x.shape[1] != 2:
+        raise ShapeError(
+            f"a plane shows 2 features, but x has {data.x.shape[1]}. Train a model on two of "
+            "them, such as data.columns(0, 1)"
+        )
+    across, up = plane.ticks(data.x, resolution)
+    scores = _class_scores(model, plane.grid(across, up)).T.reshape(-1, resolution, resolution)
+    classes, names = _classes(data, len(scores))
+
+    ax = style.axes(ax, data.feature_names[0], data.feature_names[1], grid=False)
+    for k in range(len(scores)):
+        lead = _lead(scores, k)
+        if lead.max() > 0:
+            ax.contourf(across, up, lead, [0, np.inf], colors=style.color(k), alpha=0.18)
+        if k:  # every boundary has a class other than the first on one side
+            plane.level(ax, across, up, lead, 0)
+    entries = plane.scatter(ax, data.x, classes, names, 28 if len(data.x) > 10 else 90)
+    if isinstance(model, LinearSVM) if margins is None else margins:
+        for k, score in enumerate(scores):
+            plane.level(ax, across, up, score, 1, style.color(k), "--")
+        entries.append(Line2D([], [], color=style.INK, linestyle="--", lw=1, label="margin"))
+    ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+    style.legend(ax, entries, "beside")
+    return ax
+
+
+def _class_scores(model: Module, x: Array) -> Array:
+    """A column for each class, of which the highest wins. A single score z becomes -z and z."""
+    if isinstance(model, Regressor) or not isinstance(model, Module):
+        raise TypeError(f"expected a classifier or an nn.Module, not {type(model).__name__}")
+    z = outputs(model, x).astype(float).reshape(len(x), -1)
+    if not np.isfinite(z).all():
+        raise ValueError("the model's scores are not finite. Did its training diverge?")
+    if z.shape[1] > 1:
+        return z
+    with in_mode(model.modules(), training=False):
+        if logit_behind(as_node(model(x[:2]))) is not None:
+            z = z - 0.5  # the network ends in a sigmoid, so this is a probability
+    return np.hstack([-z, z])
+
+
+def _classes(data: Dataset, count: int) -> tuple[Array, list[str]]:
+    """Each sample's class number, and each class's name."""
+    if data.y.ndim != 1:
+        raise LabelError(f"y needs a class number for each sample, not shape {data.y.shape}")
+    if count == 2 and set(data.y.tolist()) == {-1, 1}:
+        return (data.y > 0).astype(int), ["y = −1", "y = +1"]
+    names = [*data.target_names, *(f"class {k}" for k in range(len(data.target_names), count))]
+    return whole_numbers(data.y, count, f"with {count} classes, the labels"), names[:count]
+
+
+def _lead(scores: Array, k: int) -> Array:
+    """How far class k's score is above all the others. A tie goes to the earlier class."""
+    lead = scores[k] - np.delete(scores, k, axis=0).max(axis=0)
+    return np.where(lead == 0, np.where(scores.argmax(axis=0) == k, 1e-12, -1e-12), lead)
