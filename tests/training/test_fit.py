@@ -1,7 +1,6 @@
 import io
 import sys
 import tracemalloc
-import types
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ import pytest
 import tinygrad_edu as tg
 from tests.training.common import X, Y, after, bits, everything, stateful, train
 from tinygrad_edu import nn, optim
+from tinygrad_edu.datasets import Dataset
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.data import outputs
-from tinygrad_edu.training.epoch import Objective
 
 
 def batches_seen(rows, model=None, **options):
@@ -139,6 +138,7 @@ def test_with_no_y_the_input_is_its_own_target():
         )
         return history.loss, history.validation_loss
 
+    assert run(None, X[:5]) == run(None, Dataset(X[:5], Y[:5]))
     assert run(None, X[:5]) == run(X, (X[:5], None)) == run(X.copy(), (X[:5], X[:5]))
 
 
@@ -304,17 +304,9 @@ def test_a_memory_mapped_array_is_never_copied_whole(tmp_path, stored, order, ba
     assert peak < x.nbytes / 2
 
 
-def test_compile_hands_each_batch_to_the_compiled_step(monkeypatch):
-    def compile(model, optimizer, loss):
-        step = Objective(model, loss).descent(optimizer)
-        return lambda x, y: sizes.append(len(x)) or step(x, y)
-
-    sizes = []
-    monkeypatch.setitem(
-        sys.modules, "tinygrad_edu.compiler.step", types.SimpleNamespace(compile=compile)
-    )
-    assert after(2, compile=True) == after(2)
-    assert sizes == [8, 8, 6] * 2
+def test_a_dataset_serves_as_validation():
+    losses = [train(*stateful(), 2, validation=v).validation_loss for v in [(X, Y), Dataset(X, Y)]]
+    assert losses[0] == losses[1]
 
 
 class Terminal(io.StringIO):

@@ -5,6 +5,7 @@ from contextvars import copy_context
 from numbers import Integral
 from typing import Any
 
+from ..datasets.dataset import Dataset
 from ..errors import ShapeError
 from ..nn.data import float_dtype, in_mode, read_pair
 from ..nn.module import Module
@@ -39,7 +40,7 @@ def fit(
     x, y        arrays, lists or pandas objects. With no y, the target is x itself.
     loss        a function of (output, target). None means `model.loss`.
     batch_size  None means one full batch.
-    validation  a pair (x, y), whose loss is recorded after each epoch.
+    validation  a pair (x, y) or a Dataset, whose loss is recorded after each epoch.
     patience    stop once that many epochs bring no lower validation loss; keep the best weights.
     progress    whether to show a bar. None means only in a terminal or a notebook.
     compile     run the steps as `tg.compile` makes them.
@@ -147,6 +148,8 @@ def _loss_of(model: Module, given: Any) -> Loss:
 
 
 def _pair(validation: Any, is_own_target: bool) -> tuple[Any, Any]:
+    if isinstance(validation, Dataset):
+        return validation.x, None if is_own_target else validation.y
     if is_own_target and not isinstance(validation, tuple):
         return validation, None
     if not isinstance(validation, tuple | list) or len(validation) != 2:
