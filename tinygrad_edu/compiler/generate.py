@@ -187,15 +187,16 @@ class Generator:
             base, layout = locate(x)
             if base in self._numbers or (isinstance(base, Constant) and base.size == 1):
                 return self._number(base)
+            element = _as_value(f"{self._field(base)}[{layout.offset}]", x)
             self._numbers[x] = self._locals.new(base.name)
-            self._code.append(f"{self._numbers[x]} = {self._field(base)}[{layout.offset}]")
+            self._code.append(f"{self._numbers[x]} = {element}")
         return self._numbers[x]
 
     def _read(self, x: Instruction, loop: Loop) -> str:
         base, layout = locate(x)
         if x.size and not any(layout.strides):
             return self._number(x)
-        return loop.element(self._stored(base), layout)
+        return _as_value(loop.element(self._stored(base), layout), x)
 
     def _begin(
         self, shape: tuple[int, ...], roots: Sequence[Instruction], user: Instruction | None
@@ -216,7 +217,8 @@ class Generator:
 
         for x in inside:
             if isinstance(x, View):
-                known[x] = loop.element(self._stored(x.sources[0]), x.layout, value(x.sources[1]))
+                base, shift = x.sources
+                known[x] = _as_value(loop.element(self._stored(base), x.layout, value(shift)), x)
             elif isinstance(x, Formula):
                 uses = [x.template.count(f"{{{i}}}") for i in range(len(x.sources))]
                 known[x] = fill(x.template, list(map(value, x.sources, uses)))
@@ -366,6 +368,11 @@ class Generator:
             self._emit("the optimizer's update", loop.lines())
         for old, new in others:
             self._copy(new, self.fields[old], Layout.packed(old.shape))
+
+
+def _as_value(element: str, x: Instruction) -> str:
+    """A boolean is stored as a byte."""
+    return f"{element} != 0" if x.dtype.kind == "b" else element
 
 
 def _title(x: Instruction) -> str:

@@ -50,6 +50,7 @@ class Record:
         self, start: int, wish: str, shape: Shape, dtype: np.dtype[Any], numbered: bool
     ) -> "Field":
         name = self._names.new(wish, numbered)
+        dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype  # Numba's records lack booleans
         self.fields[name] = np.dtype((dtype, tuple(max(n, 1) for n in shape))), start
         return Field(self, name)
 
