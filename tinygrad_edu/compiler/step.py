@@ -112,6 +112,11 @@ class CompiledStep:
             raise CompileError("there is no code until the shapes are known. Call step(x, y) first")
         return self._latest.source
 
+    @property
+    def may_draw(self) -> bool:
+        """False once it is known that a step draws no random numbers."""
+        return self._latest is None or bool(self._latest.draws)
+
     def __call__(self, x: Any, y: Any) -> float:
         if type(x) is not np.ndarray or type(y) is not np.ndarray:
             x, y = _array(x), _array(y)

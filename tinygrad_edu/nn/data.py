@@ -49,7 +49,10 @@ class Table:
         # A graph must not share an array that its owner may refill, and a slice is only a view.
         # A file is the exception: even one full batch of it should stay on disk.
         is_shared = type(rows) is slice and not self._is_mapped
-        return self.array[rows].astype(self.dtype, order="C", copy=is_shared)
+        # `take` is the quicker way to gather rows, but would first copy a strided array whole.
+        can_take = type(rows) is np.ndarray and self.array.flags.c_contiguous
+        picked = self.array.take(rows, axis=0) if can_take else self.array[rows]  # type: ignore[arg-type]
+        return picked.astype(self.dtype, order="C", copy=is_shared)
 
     def chunks(self) -> list[slice]:
         """Runs of rows that are small enough to hold in memory."""

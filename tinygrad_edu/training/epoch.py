@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ..engine.random import source
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
@@ -23,17 +25,22 @@ class Batches:
         self.x, self.y = x, y
         self.spans = spans(len(x), size or len(x), least)
         # The order within a batch does not matter, so a single batch is read once, as it is.
-        self._whole = (x[:], y[:]) if len(self.spans) == 1 else None
-        self.shuffle = shuffle and self._whole is None
+        self.whole = (x[:], y[:]) if len(self.spans) == 1 else None
+        self.shuffle = shuffle and self.whole is None
 
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
-        if self._whole is not None:
-            yield self._whole
+        if self.whole is not None:
+            yield self.whole
             return
-        order = source().permutation(len(self.x)) if self.shuffle else None
+        order = self.order()
         for span in self.spans:
-            rows = span if order is None else order[span]
+            rows = order[span]
             yield self.x[rows], self.y[rows]
+
+    def order(self) -> Array:
+        """The row numbers of one epoch."""
+        rows: Array = (source().permutation if self.shuffle else np.arange)(len(self.x))
+        return rows
 
 
 def run_epoch(step: Step, batches: Batches) -> float:

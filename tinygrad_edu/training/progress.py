@@ -25,6 +25,6 @@ def progress_bar(epochs: int, wanted: bool | None) -> Iterator[Callable[[History
 
         def advance(history: History) -> None:
             bar.set_postfix_str(history.losses_text(), refresh=False)
-            bar.update()
+            bar.update(history.epochs - bar.n)
 
         yield advance

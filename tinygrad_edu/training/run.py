@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..engine.grad_mode import enable_grad, no_grad
 from ..nn.data import in_mode
 from ..optim import Optimizer, Scheduler
+from .compiled_epochs import run_compiled_epochs
 from .divergence import error_for, replay
 from .epoch import Batches, Objective, Step, run_epoch
 from .history import History
@@ -32,6 +34,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.history = History()
+        self.is_compiled = hasattr(self.step, "many")
         # Walking the module tree takes as long as a small step, so it is done only here.
         self.modules = self.objective.model.modules()
         self.state = self.objective.model._state()
@@ -47,7 +50,9 @@ class Run:
     @enable_grad()
     def train(self, epochs: int, report: Callable[[History], None]) -> None:
         """Run epochs until there have been enough, or there is a reason to stop."""
-        for epoch in range(1, epochs + 1):
+        if self.is_compiled and not self.has_work_between_epochs():
+            self.train_in_bursts(epochs, report)
+        for epoch in range(self.history.epochs + 1, epochs + 1):
             try:
                 finished = self.one_epoch(epoch)
             except Exception:
@@ -60,10 +65,40 @@ class Run:
                 self.history.stopped_early = epoch < epochs
                 return
 
+    def has_work_between_epochs(self) -> bool:
+        hooks = (self.validation, self.scheduler, self.callback)
+        return self.snapshot_every > 0 or any(hook is not None for hook in hooks)
+
+    def train_in_bursts(self, epochs: int, report: Callable[[History], None]) -> None:
+        """Run as many epochs at a time as fit in a blink. If anything goes wrong, step back, and
+        leave it to be found again one epoch at a time."""
+        history, count = self.history, 1
+        while history.epochs < epochs:
+            started = perf_counter()
+            try:
+                losses = self.epoch_losses(min(count, epochs - history.epochs))
+            except Exception:
+                self.back_to_settled()
+                raise
+            end = self.now(history.epochs + len(losses))
+            if not (math.isfinite(losses[-1]) and end.is_finite()):
+                self.previous, self.settled = None, self.previous or self.settled
+                return self.back_to_settled()
+            history.loss += losses
+            history.lr += [self.optimizer.lr] * len(losses)
+            self.previous, self.settled = self.settled, end
+            report(history)
+            count *= 2 if perf_counter() - started < 0.05 else 1
+
+    def epoch_losses(self, count: int) -> list[float]:
+        if self.is_compiled:
+            return run_compiled_epochs(self.step, self.batches, count)  # type: ignore[arg-type]
+        return [run_epoch(self.step, self.batches) for _ in range(count)]
+
     def one_epoch(self, epoch: int) -> bool:
         """Train, validate and record. False if the loss or a weight stopped being finite."""
         history, lr = self.history, self.optimizer.lr
-        loss = run_epoch(self.step, self.batches)
+        (loss,) = self.epoch_losses(1)
         if not math.isfinite(loss):
             return False
         if self.validation is not None:
