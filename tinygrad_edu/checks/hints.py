@@ -51,11 +51,11 @@ def hint(graph: Inspection, node: Node, answer: Array) -> str:
     def matches(guess: Any) -> bool:
         return np.shape(guess) == answer.shape and bool(agrees(answer, guess).all())
 
-    slip = next(_slips(graph, node, paths, answer, matches), None)
+    slip = list(islice(_slips(graph, node, paths, answer, matches), 1))
     terms = [f"  through {describe(graph, path.user)}: {_term(path)}" for path in paths[:6]]
     terms += [f"  and {len(paths) - 6} more"] * (len(paths) > 6)
     rule = "Each path gives upstream gradient × local derivative, and the paths add up:"
-    return "\n".join([slip] * bool(slip) + [rule] * bool(terms) + terms)  # type: ignore[arg-type]
+    return "\n".join(slip + [rule] * bool(terms) + terms)
 
 
 def _term(path: Path) -> str:

@@ -24,4 +24,5 @@ class Diagnosis(Readable, list[Finding]):
     """A list of findings, which prints as a report."""
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self)) or "No problems found."
+        more = [f"... and {len(self) - 12} more findings."] if len(self) > 12 else []
+        return "\n".join([*map(str, self[:12]), *more]) or "No problems found."

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..layer_gradients import LayerGradient, find_layers, gradient_norm, measure
-from ..network import Network
-from ..wording import shown
+from ..network import RECURRENT, Network
+from ..wording import layer_name, shown
 from . import Finding
 
 VANISHING = 1e-4  # the first layer's δ, as a fraction of the last layer's
-EXPLODING = 1e3  # the same ratio, when some weights' gradient is also LARGE
+EXPLODING = 100.0  # the same ratio, when some weights' gradient is also LARGE
 LARGE = 10.0
 DEEP = 3  # the fewest layers that show a trend
 
@@ -23,7 +23,8 @@ def vanishing_or_exploding(network: Network) -> Iterator[Finding]:
     layers = [(measure(network, name, uses), uses) for name, uses in find_layers(network)]
     layers = [(size, uses) for size, uses in layers if size.delta]
     sizes = [size for size, _ in layers]
-    if len(sizes) >= DEEP and not network.is_solved:
+    # A shallow network that has solved its task may pass little back, and has no need to.
+    if len(sizes) >= (2 * DEEP - 1 if network.is_solved else DEEP):
         first, last = sizes[0], sizes[-1]
         if first.delta < VANISHING * last.delta:
             yield Finding(
@@ -52,13 +53,17 @@ def _exploding(network: Network, layers: list[Any]) -> Iterator[Finding]:
     if len(found) < DEEP:
         return
     # One late step may have almost no error by chance, so several stand for the end.
-    late, late_name, _ = max(found[-max(len(found) // 8, 1) :], key=lambda stage: stage[0])
+    late, late_name, late_nodes = max(found[-max(len(found) // 8, 1) :], key=lambda stage: stage[0])
     peak, name, nodes = max(found, key=lambda stage: stage[0])
     if peak > EXPLODING * late:
-        end = "its last steps" if name == late_name else _called(late_name)
+        start, end, scope = _called(name), _called(late_name), network.scope_of.get(nodes[0])
+        if late_nodes[0].op in RECURRENT and scope is network.scope_of.get(late_nodes[0]):
+            name = late_name = layer_name(scope) or name
+        if name == late_name:
+            start, end = f"the early steps of {_called(name)}", "its last steps"
         yield Finding(
             "exploding",
-            f"The gradient grows on its way back: in {_called(name)} it reaches "
+            f"The gradient grows on its way back: in {start} it reaches "
             f"{shown(peak / late, 2)} times that in {end}, so one step can wreck the weights. "
             f"{_table([size for size, _ in layers])}",
             "Start from smaller weights, of about 1 / √inputs; or add normalisation layers, or "

@@ -108,4 +108,4 @@ def _operand(network: Network, node: Any, position: int) -> str:
     if not name and (layer := layer_name(network.scope_of.get(source))):
         name = f"the output of layer {layer}"
     name = name or network.names.get(source, "a constant")
-    return f"{name}, of shape {np.shape(node.saved[position + 1])},".removesuffix(",")
+    return f"{name} of shape {np.shape(node.saved[position + 1])}"

@@ -12,7 +12,7 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.shares import shares
 from ...inspection import Inspection
-from ...ops import piecewise
+from ...ops import indexing, piecewise
 from ...ops.reductions import sum_to
 from ..wording import describe, first_place, given_name, layer_name, shown
 from . import Finding
@@ -21,7 +21,6 @@ _TOO_LARGE = (
     "Its inputs may be too large: lower the learning rate, standardise the data, or start from "
     "smaller weights."
 )
-_ALL_MASKED = "Each row needs a finite score, and none of +inf. Has a mask hidden a whole row?"
 _FORWARD_ADVICE = {
     "log": "log needs a positive input. For probabilities, use log_softmax or a loss that takes "
     "raw scores; otherwise keep the input above 0, as in x.clamp(min=1e-12).",
@@ -34,8 +33,6 @@ _FORWARD_ADVICE = {
     "may overflow. If the base grew in training, lower the learning rate.",
     "mean": "A mean needs at least one element, and a sum that does not overflow.",
     **dict.fromkeys(["var", "std"], "It needs more elements than its correction, by default 1."),
-    **dict.fromkeys(["softmax", "log_softmax"], _ALL_MASKED),
-    "cross_entropy": "The target's class needs a finite score. Has a mask hidden it?",
 }
 
 
@@ -97,6 +94,15 @@ def _first_source(graph: Inspection, start: Node, mask: Any, nan_only: bool) -> 
         if node not in masks:
             continue
         mask = masks.pop(node)
+        if node.op is indexing.index and (whole := node.inputs[0]) is not None:
+            # Marked in place, or n picks from one array would cost n².
+            if whole not in masks:
+                masks[whole] = np.zeros(np.shape(node.saved[1]), bool)
+            masks[whole] = np.asarray(masks[whole])
+            np.logical_or.at(
+                masks[whole], indexing.fill(node.options["pattern"], node.saved[2:]), mask
+            )
+            continue
         blamed = [] if node.op is None else _blamed_operands(node, mask, nan_only)
         positions = [i for i, elements in enumerate(blamed) if _any(elements)]
         tracked = [(x, blamed[i]) for i in positions if (x := node.inputs[i]) is not None]
@@ -120,7 +126,7 @@ def in_forward_pass(graph: Inspection) -> list[Finding]:
             return [_finding(graph, source)]
         # It took an infinity to make this NaN, as in ∞ - ∞.
         earlier = _first_source(graph, source.node, source.mask, nan_only=False)
-        if earlier.is_made:
+        if earlier.is_made or earlier.node in graph.parameter_names:
             return [_finding(graph, earlier, f" Later, {_account(graph, source)}")]
         return [_finding(graph, source, f" {_account(graph, earlier)}", given=True)]
     if not _any(_is_bad(value)):
@@ -133,10 +139,9 @@ def in_forward_pass(graph: Inspection) -> list[Finding]:
 def _finding(graph: Inspection, source: Source, more: str = "", given: bool = False) -> Finding:
     node = source.node
     if given:
-        advice = _FORWARD_ADVICE.get(node.op.name, "") if node.op.name.endswith("max") else ""
-        advice = advice or (
-            "∞ - ∞ and 0 · ∞ are NaN. Apply a mask with masked_fill or tg.where, leave a finite "
-            "score in each row, and remove infinities from the data."
+        advice = (
+            "∞ - ∞ and 0 · ∞ are NaN. Apply a mask with masked_fill or tg.where, never hide a "
+            "whole row from a softmax, and remove infinities from the data."
         )
     elif source.is_made:
         advice = _FORWARD_ADVICE.get(node.op.name, _TOO_LARGE)
@@ -165,8 +170,9 @@ def _account(graph: Inspection, source: Source) -> str:
         kind = "parameter" if node in graph.parameter_names else "leaf"
         holder, value = f"The {kind} {graph.names[node]}", graph.value(node)
     else:
-        name = given_name(graph, graph.constant(node, position)) or f"operand {position + 1}"
-        holder, value = f"A constant, {name} of {describe(graph, node)},", node.saved[position + 1]
+        name = given_name(graph, graph.constant(node, position))
+        holder = f"The constant {name}" if name else "A constant"
+        holder, value = f"{holder} that goes into {describe(graph, node)}", node.saved[position + 1]
     what, where = _what(value, mask)
     return f"{holder} already held {what}{where}."
 
@@ -186,7 +192,7 @@ def _operands(graph: Inspection, node: Any, mask: Any) -> str:
     for position, (source, x) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
         x = np.broadcast_to(x, node.shape)[first_place(mask)] if aligned else x
         name = graph.names.get(source) or given_name(graph, graph.constant(node, position))
-        parts.append(f"{name} = {shown(x)}" if name else shown(x))
+        parts.append(f"{name} = {shown(x)}".replace(" = shape", " of shape") if name else shown(x))
         if len(parts) == 6 < len(node.inputs):
             return f"{', '.join(parts)} and {len(node.inputs) - 6} more"
     return " and ".join(parts)
@@ -199,6 +205,9 @@ def in_backward_pass(graph: Inspection) -> list[Finding]:
     for node in graph.order:
         if node.op is None and _any(_is_bad(graph.grad(node))):
             harmed[node], last = node, (node, None, None)
+        elif node.op is indexing.index:  # it only hands g on, and its share is a whole array
+            if node.inputs[0] in harmed and _any(_is_bad(graph.grad(node))):
+                harmed[node], last = harmed[node.inputs[0]], (node, None, None)
         elif any(source in harmed for source in node.inputs):
             for source, share in zip(node.inputs, graph.shares(node), strict=True):
                 if source in harmed and share is not None and _any(_is_bad(share)):

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...engine.node import Node
 from ...ops import arithmetic, elementary, losses, piecewise, recurrent
-from ...ops.arrays import Array
+from ...ops.arrays import Array, Shape
 from ..network import RECURRENT, Network
 from ..wording import describe, layer_name, shown
 from . import Finding
@@ -56,16 +56,15 @@ def dead_or_saturated(network: Network) -> Iterator[Finding]:
     is_blocked = not any(np.any(network.grad(node)) for node in network.order if node.op is None)
     logs = (elementary.log, losses.binary_cross_entropy)
     logged = network.upstream_of(node for node in network.order if node.op in logs)
-    found: list[Finding] = []
     for units in layers:
         if units.kind == "ReLU":
             finding = _dead(units, is_blocked)
         elif units.node in network.hidden or units.node is network.result:
-            finding = None if network.is_solved else _saturated(units)
+            finding = _saturated(units, network.is_solved)
         else:  # an output may well be sure of itself, and a logarithm undoes its flatness
             finding = None if units.node in logged else _stalled(units)
-        found += [finding] if finding else []
-    yield from found[:10]
+        if finding is not None:
+            yield finding
 
 
 def _dead(units: Units, is_blocked: bool) -> Finding | None:
@@ -73,19 +72,21 @@ def _dead(units: Units, is_blocked: bool) -> Finding | None:
     highest = units.z.max(0)
     dead = highest <= 0
     scale = max(highest.max(), 1.0)
-    far = highest < -(3 if samples >= BATCH else 20) * scale
+    far = highest < -(1.5 if samples >= BATCH else 5 if samples >= 4 else 20) * scale
     if dead.all():
         is_fault = samples >= 4 or count * samples >= 24 or (is_blocked and units.g.any())
     else:
         is_fault = samples >= BATCH and count >= 16 and dead.mean() >= 0.9
-    if not is_fault and far.mean() < 0.2:
+    if not is_fault and far.mean() < 0.1:
         return None
     inputs = "this input" if samples == 1 else f"all {samples} inputs"
     which = f" (units {np.flatnonzero(dead).tolist()})" if 1 < count > dead.sum() <= 8 else ""
+    subject = f"{dead.sum()} of the {count} ReLU units" if count > 1 else "the ReLU unit"
     return Finding(
         "dead",
-        f"{dead.sum()} of {count} ReLU units in {units.place} are dead{which}: for {inputs} they "
-        f"get at most {shown(highest[dead].max())}, so they give 0 and pass no gradient back.",
+        f"In {units.place}, {subject} {'are' if dead.sum() > 1 else 'is'} dead{which}: for "
+        f"{inputs} the sum is at most {shown(highest[dead].max())}, so the output is 0 and no "
+        "gradient passes back.",
         "Lower the learning rate, since one large step can push a unit below 0 for good. Also "
         "check the biases, standardise the inputs, or use LeakyReLU.",
         units.node,
@@ -99,14 +100,17 @@ def _slopes(units: Units) -> Array:
     return slopes
 
 
-def _saturated(units: Units) -> Finding | None:
+def _saturated(units: Units, is_solved: bool) -> Finding | None:
     slopes = _slopes(units)
+    if is_solved and np.median(slopes) > VERY_FLAT**2:
+        return None  # this is how a network becomes sure of the right answer
     flat = slopes < FLAT
     constant = flat.all(0) & (np.abs(np.sign(units.z).mean(0)) == 1)  # always at the same end
     if flat.size < 2 * BATCH:
         is_fault = bool(np.all(slopes < VERY_FLAT))
     else:
-        is_fault = bool(flat.mean() >= 0.6 or (len(flat) >= BATCH and constant.mean() >= 0.25))
+        most = 0.6 if flat.shape[1] >= 16 else 0.8
+        is_fault = bool(flat.mean() >= most or (len(flat) >= BATCH and constant.mean() >= 0.25))
     advice = "Standardise the inputs, start from smaller weights, or lower the learning rate."
     return _saturation(units, flat, "", advice) if is_fault else None
 
@@ -122,11 +126,14 @@ def _stalled(units: Units) -> Finding | None:
 
 
 def _saturation(units: Units, flat: Array, where: str, advice: str) -> Finding:
+    subject, size = f"the {units.kind} is", f"its input is {shown(units.z.flat[0])}"
+    if flat.size > 1:
+        subject = f"{flat.mean():.0%} of the {units.kind} activations are"
+        size = f"their inputs are typically ±{shown(np.median(np.abs(units.z[flat])), 3)}"
     return Finding(
         "saturated",
-        f"{flat.mean():.0%} of the {units.kind} activations in {units.place} are saturated{where}: "
-        f"their inputs are typically ±{shown(np.median(np.abs(units.z[flat])), 3)}, where the "
-        f"slope is under {FLAT:.0%} of its steepest, so little gradient passes back.",
+        f"In {units.place}, {subject} saturated{where}: {size}, where the slope is under "
+        f"{FLAT:.0%} of its steepest, so little gradient passes back.",
         advice,
         units.node,
         units.layer,
@@ -147,7 +154,8 @@ def _layers(network: Network) -> Iterator[Units]:
             parameter = owner[max(sources, key=lambda source: source._order)]
         owner[node] = parameter
         if node.op in _KINDS and 0 not in node.shape and not _is_cost(network, node):
-            unit = (node.op, parameter, node.shape[-1:], len(node.shape) > 2)
+            count = node.shape[_unit_dim(node.shape, parameter)] if node.shape else 0
+            unit = (node.op, parameter, count)
             if unit not in layer_of_unit:
                 key = unit if node.shape else (node.op, _scalar_layer(network, node))
                 layer_of_unit[unit] = layers.setdefault(key, _Layer(node))
@@ -200,8 +208,11 @@ def _input(node: Any) -> Any:
     return recurrent.summed_input(*node.saved[1:]) if node.op in RECURRENT else node.saved[1]
 
 
-def _by_unit(x: Array, parameter: Node) -> Array:
+def _unit_dim(shape: Shape, parameter: Node) -> int:
     """The units lie along the last dimension, but those of a convolution are its channels."""
-    is_image = x.ndim == 4 or (x.ndim == 3 and len(parameter.shape) == 4)
-    x = np.moveaxis(x, -3, -1) if is_image else x
+    return -3 if len(shape) == 4 or (len(shape) == 3 and len(parameter.shape) == 4) else -1
+
+
+def _by_unit(x: Array, parameter: Node) -> Array:
+    x = np.moveaxis(x, _unit_dim(x.shape, parameter), -1)
     return x.reshape(-1, x.shape[-1])

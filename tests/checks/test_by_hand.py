@@ -1,0 +1,168 @@
+import math
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu import Tensor, Value
+from tinygrad_edu.nn.scalar import Neuron
+
+
+@pytest.fixture
+def graph():
+    """L = 5 h + w², where h = 3 w and w = 2."""
+    w = Value(2.0, label="w")
+    h = w * 3
+    penalty = w**2
+    loss = 5 * h + penalty
+    h.label, penalty.label, loss.label = "h", "penalty", "L"
+    return loss, h, w
+
+
+def test_right_answers(graph):
+    loss, h, w = graph
+    check = tg.check_by_hand(loss, {w: 19, "L": 1, h: Value(5.0)})
+    assert check
+    assert check.first_wrong is None
+    assert [answer.name for answer in check.answers] == ["L", "h", "w"]
+    assert w.grad == 0
+
+
+def test_earlier_backward_passes_do_not_matter(graph):
+    loss, _, w = graph
+    loss.backward()
+    loss.backward()
+    assert tg.check_by_hand(loss, {w: 19})
+    assert w.grad == 38
+
+
+def test_the_first_wrong_one_in_backward_order(graph):
+    loss, h, w = graph
+    check = tg.check_by_hand(loss, {w: 25, h: 7})
+    assert not check
+    assert check.first_wrong is h
+    assert "that of h: you have 7, but the engine has 5" in str(check)
+    assert "perhaps as a result: w" in str(check)
+
+
+@pytest.mark.parametrize(
+    ("answer", "hint"),
+    [
+        (15, "forgot the path through pow (node penalty)"),
+        (4, "forgot the path through mul (node h)"),
+        (-19, "sign"),
+        (9, "mul (node h) without its local derivative"),
+        (7, "mul (node h) without the upstream gradient"),
+        (2, "the value of w"),
+        (38, "2 times too large"),
+        (4.75, "4 times too small"),
+        (19.5, "close"),
+        (100, "5 × 3 = 15"),
+        (math.nan, "you have NaN"),
+        (math.inf, "you have inf"),
+    ],
+)
+def test_hints(graph, answer, hint):
+    loss, _, w = graph
+    assert hint in str(tg.check_by_hand(loss, {w: answer}))
+
+
+def test_a_node_used_twice_by_one_op():
+    x = Value(3.0)
+    assert "forgot the path" in str(tg.check_by_hand(x * x, {x: 3}))
+
+
+@pytest.mark.parametrize(
+    ("true", "right", "wrong"),
+    [
+        (0.419974, [0.42, 0.41997, 0.419, 0.4199743], [0.4, 0.41, 0.43, 0, 0.419974 * 1.0012345]),
+        (24.0, [24, 24.0000001], [24.1, 24.24, 20, 23.99]),
+        (101.0, [101], [100]),
+        (0.26, [0.26], [0.25, 0.3]),
+        (0.98, [0.98], [1]),
+        (1.6799, [1.7, 1.68], [2, 1.6]),
+        (-9.0792e-5, [-9.08e-5, -0.0001], [0, -9.5e-5]),
+        (0.0, [0, 1e-17], [0.001, 1e-6]),
+        (math.inf, [math.inf], [-math.inf, 1e308, math.nan, 0.25]),
+    ],
+)
+def test_rounding(true, right, wrong):
+    x = Value(1.0)
+    for answers, verdict in ((right, True), (wrong, False)):
+        for answer in answers:
+            assert bool(tg.check_by_hand(x * true, {x: answer})) is verdict, answer
+
+
+def test_a_computed_answer_must_be_close_but_a_rounded_array_need_not():
+    x = Tensor(np.linspace(-6, 6, 1000), requires_grad=True)
+    slope = 1 - np.tanh(x.data) ** 2
+    assert tg.check_by_hand(x.tanh().mean(), {x: slope / 1000})
+    assert not tg.check_by_hand(x.tanh().mean(), {x: slope / 999})
+    assert tg.check_by_hand(x.tanh().sum(), {x: slope.round(3)})
+
+
+def test_float32():
+    x = Tensor(np.linspace(-3, 3, 50), requires_grad=True, dtype=np.float32)
+    assert tg.check_by_hand(x.tanh().sum(), {x: np.cosh(np.linspace(-3, 3, 50)) ** -2})
+
+
+def test_a_tolerance_replaces_the_rounding_rules():
+    x = Value(1.0)
+    assert not tg.check_by_hand(x / 3, {x: 0.333}, rtol=1e-6)
+    assert tg.check_by_hand(x / 3, {x: 0.3}, atol=0.05)
+
+
+def test_tensors():
+    x = np.array([[1.0, 2.0], [3.0, 4.0], [5.0, 7.0]])
+    w = Tensor(np.ones((2, 2)), requires_grad=True, label="W")
+    b = Tensor([0.0, 0.0], requires_grad=True, label="b")
+    loss = ((x @ w + b) * [1, 2]).sum()
+    true = np.array([[9.0, 18.0], [13.0, 26.0]])
+    for form in (true, true.tolist(), Tensor(true), Tensor(true, requires_grad=True) * 1):
+        assert tg.check_by_hand(loss, {w: form, b: [Value(3.0), 6]})
+    assert "1 of 4 elements. At [1, 0] you have 12" in str(
+        tg.check_by_hand(loss, {w: [[9, 18], [12, 26]]})
+    )
+    assert "transpose" in str(tg.check_by_hand(loss, {w: true.T}))
+    assert "add the rows up" in str(tg.check_by_hand(loss, {b: [[1, 2]] * 3}))
+    assert "you have shape ()" in str(tg.check_by_hand(loss, {b: 3}))
+
+
+def test_parameters_by_name_and_custom_ops():
+    cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
+    neuron = Neuron(1, nonlin=False)
+    neuron.w[0].data = 1.0
+    assert tg.check_by_hand(cube(neuron([2.0])), {"w.0": 24, "b": 12})
+
+
+@pytest.mark.parametrize("blank", [None, ...])
+def test_an_answer_that_is_still_to_come(graph, blank):
+    loss, h, w = graph
+    check = tg.check_by_hand(loss, {h: 5, w: blank})
+    assert not check
+    assert check.first_wrong is None
+    assert str(check) == "Right: h.\nNot answered yet: w."
+
+
+def test_labels_stay_text():
+    x = Value(1.0, label="</pre><b>")
+    assert "&lt;/pre&gt;&lt;b&gt;" in tg.check_by_hand(x * 2, {x: 1})._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("given", "error", "message"),
+    [
+        (lambda w: {Value(2.0, label="u"): 1}, ValueError, "u is not in the graph. The result"),
+        (lambda w: {Tensor([1.0]): 1}, ValueError, "requires_grad=True"),
+        (lambda w: {"q": 1}, ValueError, "no nodes named 'q'"),
+        (lambda w: {w: 1, "w": 1}, ValueError, "twice"),
+        (lambda w: {}, ValueError, "nothing to check"),
+        (lambda w: {2.0: 1}, TypeError, "node or its label"),
+        (lambda w: [19], TypeError, "dict"),
+        (lambda w: {w: "19"}, tg.DataError, "gradient of w"),
+    ],
+)
+def test_bad_input(graph, given, error, message):
+    loss, _, w = graph
+    with pytest.raises(error, match=message):
+        tg.check_by_hand(loss, given(w))
