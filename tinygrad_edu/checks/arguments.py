@@ -1,9 +1,10 @@
 """Turning a user's function and arguments into a subject to check, and leaving no trace on them."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from ..ops.arrays import as_array, dtype_of
 from .subject import Named, Subject, upstream, variable
 
 Function = Callable[..., Any]
+
+_MOST_INTEGERS = 6  # with more integer arguments than this, not every choice of them is tried
 
 
 @contextmanager
@@ -32,6 +35,7 @@ def subject_of(f: Function, inputs: tuple[Any, ...]) -> Iterator[Subject]:
     before = [(x, slot, getattr(x, slot)) for x in borrowed for slot in slots if hasattr(x, slot)]
     try:
         arguments.promote_integers()
+        arguments.drop_unused_modules()
         arguments.keep_float64()
         yield arguments.subject()
     finally:
@@ -46,8 +50,11 @@ class _Arguments:
         self.buffers: list[tuple[Tensor, Any]] = []
         self._seen: set[Node] = set()
         self.given = list(map(self._adopt, self.names, inputs))
-        for name, module in _modules_used_by(f):
+        self._mentioned: list[list[Node]] = []  # the parameters of each module that f refers to
+        for name, module in _modules_behind("", f):
+            known = len(self.leaves)
             self._adopt(name, module)
+            self._mentioned.append([leaf for _, leaf in self.leaves[known:]])
 
     def _adopt(self, name: str, x: Any) -> Any:
         """What f is given in place of x."""
@@ -84,29 +91,44 @@ class _Arguments:
 
     def promote_integers(self) -> None:
         """The 3 of `gradcheck(f, 3)` is a number to differentiate by, but a label, an index or a
-        `dim` is not. It is the first kind if f accepts a fraction there and sends it a gradient."""
-        for i, x in enumerate(self.given):
-            if _kind(x) in "iu":
-                leaf = variable(_numbers(x))
-                self.given[i] = leaf
-                self.leaves.append((self.names[i], leaf))
-                if not self._has_slope_in(leaf):
-                    self.given[i] = x
-                    self.leaves.pop()
+        `dim` is not. Take as many as f accepts fractions for and sends a gradient to."""
+        given, leaves = self.given, self.leaves
+        integers = [i for i, x in enumerate(given) if _kind(x) in "iu"]
 
-    def _has_slope_in(self, leaf: Node) -> bool:
+        def promote(chosen: Sequence[int]) -> None:
+            self.given = [variable(_numbers(x)) if i in chosen else x for i, x in enumerate(given)]
+            self.leaves = leaves + [(self.names[i], self.given[i]) for i in chosen]
+
+        count = len(integers)
+        for size in range(count, 0, -1) if count <= _MOST_INTEGERS else (count, 1):
+            for chosen in combinations(integers, size):
+                promote(chosen)
+                if self._has_slopes_after(len(leaves)):
+                    return
+        promote([] if leaves else integers[:1])
+
+    def _has_slopes_after(self, start: int) -> bool:
         subject = self.subject()
-        nudge = np.zeros_like(subject.point)
-        nudge[subject.inputs.edges[-2] :] = 1e-6
+        nudge = 1e-6 * (np.arange(subject.point.size) >= subject.inputs.edges[start])
         try:
-            subject.run(subject.point + nudge)
-            subject.run(subject.point - nudge)
             run = subject.centre
-            return leaf in run.grads(upstream(run.values.size, 0))
+            for point in (subject.point - nudge, subject.point + nudge):
+                if np.any(np.isnan(subject.values(point)) != np.isnan(run.values)):
+                    return False  # as the 2 of (-3) ** 2
+            return set(subject.leaves[start:]) <= run.grads(upstream(run.values.size, 0)).keys()
         except Exception:  # whatever f raises when its index is 2.000001
             return False
         finally:
             subject.place(subject.point)
+
+    def drop_unused_modules(self) -> None:
+        """f may mention a module without calling it."""
+        if self._mentioned:
+            subject = self.subject()
+            used = {source for node in subject.centre.nodes for source in node.inputs}
+            subject.place(subject.point)
+            unused = {x for own in self._mentioned if used.isdisjoint(own) for x in own}
+            self.leaves = [(name, leaf) for name, leaf in self.leaves if leaf not in unused]
 
     def keep_float64(self) -> None:
         """A Value times a float32 tensor is float32, but a float64 Tensor times it is float64."""
@@ -161,17 +183,23 @@ def _names(f: Function, count: int) -> list[str]:
     return [known[i] if i < len(known) else f"input {i}" for i in range(count)]
 
 
-def _modules_used_by(f: Any) -> Named:
-    """f if it is a module, and otherwise the modules that it is bound to or mentions."""
-    if isinstance(f, Module):
-        return [("", f)]
-    if isinstance(f, partial):
-        parts = (f.func, *f.args, *f.keywords.values())
-        return [found for part in parts for found in _modules_used_by(part)]
-    if inspect.ismethod(f):
-        return _modules_used_by(f.__self__)
-    if not inspect.isfunction(f):
-        return []
-    scope = inspect.getclosurevars(f)
-    mentioned = {**scope.globals, **scope.nonlocals}
-    return sorted((name, x) for name, x in mentioned.items() if isinstance(x, Module))
+def _modules_behind(name: str, x: Any, depth: int = 4) -> Named:
+    """x if it is a module, and otherwise the modules that it mentions, holds or is bound to."""
+    if isinstance(x, Module):
+        return [(name, x)]
+    parts: Iterable[tuple[Any, Any]] = ()
+    if isinstance(x, partial):
+        parts = [(name, part) for part in (x.func, *x.args, *x.keywords.values())]
+    elif inspect.ismethod(x):
+        parts = [(name, x.__self__), (name, x.__func__)]
+    elif inspect.isfunction(x):
+        with suppress(ValueError):  # a variable of the closure has no value yet
+            scope = inspect.getclosurevars(x)
+            parts = [*scope.nonlocals.items(), *sorted(scope.globals.items())]
+    elif isinstance(x, list | tuple | dict):
+        items = x.items() if isinstance(x, dict) else enumerate(x)
+        parts = ((f"{name}[{key!r}]", item) for key, item in items)
+    elif not (inspect.ismodule(x) or inspect.isclass(x)):
+        parts = ((f"{name}.{key}", part) for key, part in getattr(x, "__dict__", {}).items())
+    nearby = islice(parts, 64 if depth else 0)  # a longer list is data
+    return [found for part in nearby for found in _modules_behind(*part, depth - 1)]

@@ -13,7 +13,7 @@ import numpy as np
 from ..engine.node import Node
 from ..engine.shares import shares
 from ..ops.arrays import dtype_of, shape_of
-from .comparison import KINK, Comparison, Discrepancy, Doubt
+from .comparison import KINK, ROUNDING, Comparison, Discrepancy, Doubt
 from .differences import EPSILON
 from .subject import Run, Subject
 
@@ -93,11 +93,11 @@ class Detective:
         rounding = 100 * EPSILON * sum(abs(term) for node in terms for term in terms[node])
         if abs(sum(leftover.values()) - gap) > abs(gap) / 2 + rounding:
             return Unexplained()
-        place: Any = suspects[0].op if suspects else None
-        where = f"the op {place.name!r}" if place else "the backward pass"
-        return Doubt(
-            found.elements, f"inside f, {where} is at a kink or loses the slope in rounding"
-        )
+        if not suspects:
+            return Doubt(found.elements, ROUNDING)
+        op: Any = suspects[0].op
+        reason = f"inside f, the op {op.name!r} is at a kink or loses the slope in rounding"
+        return Doubt(found.elements, reason)
 
 
 def is_custom(node: Any) -> bool:

@@ -103,8 +103,12 @@ class Comparison:
         for row in np.flatnonzero(accused & ~agreed).tolist():
             if discrepancy := self._confirmed(elements, rungs, row):
                 return discrepancy
-        for rung in rungs:
-            agreed |= ~accused & rung.agrees_within(np.maximum(1e-2 * rung.size, NEGLIGIBLE))
+        scale = np.abs(self.subject.point[elements]).max(initial=1)
+        for (
+            rung
+        ) in rungs:  # over a long enough step, any bounded noise would look like a slope of 0
+            zero = np.where(rung.measured.smooth, NEGLIGIBLE, NEGLIGIBLE / scale)
+            agreed |= ~accused & rung.agrees_within(np.maximum(1e-2 * rung.size, zero))
         if any((agreed & (rung.size > 0)).any() for rung in rungs):
             agreed |= rungs[0].is_still(np.inf)  # large outputs that do not depend on this element
         if agreed[:-2].all():

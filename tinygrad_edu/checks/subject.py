@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -92,32 +93,40 @@ class Run:
         """Every node's gradient, when the flat vector `seed` is the output's."""
         output = self.output
         g = seed.item() if isinstance(output, Value) else seed.reshape(output.shape).copy()
-        return backpropagate(self.nodes, g, self.wanted) if self.nodes else {output: g}
+        try:
+            return backpropagate(self.nodes, g, self.wanted) if self.nodes else {output: g}
+        except Exception:  # go the slower way, which knows whose rule it was
+            advice = "If shapes do not fit, look for a missing transpose."
+            self._walk(g, attrgetter("saved"), advice)
+            raise
 
     def gradient(self, seed: Array) -> Array:
         """The leaves' gradients, as a flat vector."""
-        grads = self.grads(seed)
-        return flattened([grads[x] if x in grads else np.zeros(x.shape) for x in self.leaves])
+        return flattened(self._at_leaves(self.grads(seed)))
 
     def gradient_nodes(self, g: Node) -> list[Any]:
         """The leaves' gradients, as a graph that can be differentiated again."""
+        advice = "For higher derivatives it is given nodes, so it may use only operators and ops."
+        return self._at_leaves(self._walk(g, operands_as_nodes, advice))
+
+    def _at_leaves(self, grads: Grads) -> list[Any]:
+        return [grads[x] if x in grads else np.zeros(x.shape) for x in self.leaves]
+
+    def _walk(self, g: Any, operands_of: Callable[[Node], Any], advice: str) -> Grads:
+        """A backward pass that names the op if a rule raises."""
         visited: list[Any] = []
 
-        def operands_of(node: Node) -> list[Any]:
+        def visit(node: Node) -> Any:
             visited.append(node.op)
-            return operands_as_nodes(node)
+            return operands_of(node)
 
         try:
-            grads = {self.output: g}
-            if self.nodes:
-                grads = backpropagate(self.nodes, g, self.wanted, operands_of)
-        except Exception as error:
-            error.add_note(
-                f"This came from a rule of the op {visited[-1].name!r}. For higher derivatives a "
-                "rule is given nodes, so it may use only operators and other ops."
+            return (
+                backpropagate(self.nodes, g, self.wanted, visit) if self.nodes else {self.output: g}
             )
-            raise
-        return [grads[x] if x in grads else np.zeros(x.shape) for x in self.leaves]
+        except Exception as error:
+            error.add_note(f"This came from a rule of the op {visited[-1].name!r}. {advice}")
+            raise error from None
 
 
 class Subject:
