@@ -32,6 +32,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "clamp": (elementwise.clamp, 3),
 }
 CONSTANTS = {"pi": math.pi, "e": math.e}
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # Python allows none in a name
 
 
 class Mistake(ValueError):
@@ -46,11 +47,11 @@ def read_variables(assignments: Sequence[str]) -> dict[str, Value]:
     variables = {}
     for assignment in assignments:
         label, equals, digits = (part.strip() for part in assignment.partition("="))
-        if not equals or not label.isidentifier():
+        name = unicodedata.normalize("NFKC", label)  # as Python's parser does
+        if not equals or not name.isidentifier():
             raise Mistake(
                 f"expected a value such as x=2, not {assignment!r}. Is the expression in quotes?"
             )
-        name = unicodedata.normalize("NFKC", label)  # as Python's parser does
         if name in variables:
             raise Mistake(f"{label} is given twice")
         try:
@@ -70,7 +71,7 @@ def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
         raise Mistake(f"the expression is longer than {LONGEST:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(expression.strip(), mode="eval").body
+            tree = ast.parse(expression.strip().translate(_SUBSCRIPTS), mode="eval").body
         result = _build(tree, variables)
     except SyntaxError as error:
         raise Mistake(f"cannot read {expression!r}: {error.msg}") from None
@@ -92,6 +93,8 @@ def _build(tree: ast.expr, variables: Mapping[str, Value]) -> Any:
             return float(number)
         case ast.Name(name) if name in variables or name in CONSTANTS:
             return variables.get(name, CONSTANTS.get(name))
+        case ast.Name(name) if name in FUNCTIONS:
+            raise Mistake(f"{name} is a function: write {name}(x)")
         case ast.Name(name):
             raise Mistake(
                 f"{name} has no value. Give it one after the expression, such as {name}=1"
@@ -114,7 +117,8 @@ def _build(tree: ast.expr, variables: Mapping[str, Value]) -> Any:
                 raise Mistake(
                     f"{name} takes {count} argument{'s' * (count > 1)}, not {len(arguments)}"
                 )
-            return function(*(_build(argument, variables) for argument in arguments))
+            result = function(*(_build(argument, variables) for argument in arguments))
+            return result if isinstance(result, Value) else float(result)
     raise Mistake(
         f"{ast.unparse(tree)!r} is not allowed. Use numbers, names, + - * / ** and functions"
     )

@@ -163,9 +163,10 @@ class Chain(Inspection):
             source, local = node.inputs[i], _numbers(slopes.get(i))
             if local is not None and not _is_product(g, local, shares[i]):
                 local = None
-            acted = _nans(_numbers(untidied[i]), shares[i]) > _nans(shares[i], shares[i])
+            untidied_share = _numbers(untidied[i])
+            acted = _nans(untidied_share, shares[i]) > _nans(shares[i], shares[i])
             name = plain((Partial(self.caption(node), self.caption(source)),))
-            summed = np.size(_numbers(untidied[i])) > np.size(shares[i])
+            summed = np.size(untidied_share) != np.size(shares[i])
             steps.append(Step(node, source, i, name, g, local, shares[i], summed, acted, self))
         return steps
 

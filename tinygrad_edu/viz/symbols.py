@@ -24,6 +24,7 @@ LOGIC, COMPARISON, SUM, NEGATION, PRODUCT, POWER, ATOM = range(7)
 
 LONGEST = 80  # pieces: a longer formula would teach nothing
 MOST_ARGUMENTS = 6
+LONGEST_SETTING = 24  # characters
 
 _INFIX: dict[Op, tuple[str, int]] = {
     arithmetic.add: (" + ", SUM),
@@ -103,15 +104,7 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
     """How a call of op is written. The result has no value."""
     first = terms[0]
     if op in _INFIX:
-        sign, binding = _INFIX[op]
-        left = first.inside(PRODUCT if op is products.matmul else min(binding, NEGATION))
-        if op is arithmetic.mul and first.shape and terms[1].shape and not _is_number(*terms):
-            sign = " ⊙ "
-        if op is arithmetic.mul and "/" in left and first.binding == PRODUCT:
-            left = first.inside(POWER)  # (1/n)·x, never 1/n·x
-        is_flat = op is arithmetic.mul and not {"/", " @ "} & set(terms[1].formula)
-        right = terms[1].inside(PRODUCT if is_flat or binding == SUM else binding + 1)
-        return Symbol((*left, sign, *right), None, binding)
+        return _infix(op, first, terms[1])
     if op is arithmetic.neg:
         return Symbol(("−", *first.inside(PRODUCT)), None, NEGATION)
     if op is arithmetic.power:
@@ -138,6 +131,28 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
     return _call(op.name, [*arguments, *_settings(op, first, options)])
 
 
+def _infix(op: Op, x: Symbol, y: Symbol) -> Symbol:
+    sign, binding = _INFIX[op]
+    if binding != PRODUCT:
+        return Symbol(
+            (*x.inside(binding), sign, *y.inside(PRODUCT if binding == SUM else binding + 1)),
+            None,
+            binding,
+        )
+
+    def needs_brackets(term: Symbol) -> bool:
+        """Only plain products run together: (1/n)·x, never 1/n·x."""
+        is_mixed = op is not arithmetic.mul or not {"/", " @ "}.isdisjoint(term.formula)
+        return term.binding < NEGATION or (term.binding <= PRODUCT and is_mixed)
+
+    if op is arithmetic.mul and x.shape and y.shape and not _is_number(x, y):
+        sign = " ⊙ "
+    left = x.inside(POWER if op is not arithmetic.div and needs_brackets(x) else NEGATION)
+    right = y.inside(POWER if needs_brackets(y) else PRODUCT)
+    is_negative = x.binding == NEGATION and left == x.formula
+    return Symbol((*left, sign, *right), None, NEGATION if is_negative else PRODUCT)
+
+
 def joined(parts: Sequence[Formula], separator: str) -> Formula:
     return tuple(piece for part in parts for piece in (separator, *part))[1:]
 
@@ -161,7 +176,7 @@ def _settings(op: Op, first: Symbol, options: Options) -> list[Formula]:
             continue
         if key == "dims" and isinstance(value, tuple) and len(value) == 1 < first.ndim:
             shown.append((Function(f"dim={value[0]}"),))
-        elif usual.get(key) != value:
+        elif usual.get(key) != value and len(str(value)) <= LONGEST_SETTING:
             shown.append((Function(f"{key}={value}"),))
     return shown
 
@@ -181,7 +196,7 @@ def _key(arrays: Sequence[Symbol], options: Options) -> Formula:
 def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
     """A shorter way to write the call, as a list of one; empty if there is none."""
     x, y = terms[0], terms[-1]
-    if op in _COPIES:
+    if op in _COPIES or (op is shapes.permute and x.spells(1)):
         return [x]
     if op in (shapes.reshape, shapes.broadcast) and (
         x.numel() == 1 or x.spells(1) or np.shape(value) in (x.shape, (1, *x.shape))

@@ -1,0 +1,153 @@
+import re
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tests.viz.examples import AWKWARD, awkward, neuron, nodes, scalar_network, tensor_network
+
+NUMBER = re.compile(r"-?\d+\.?\d*(?:e-?\d+)?")
+
+# The words of each part of the picture that can be seen, under its key.
+ON_SCREEN = """() => Object.fromEntries([...document.querySelectorAll("[data-key]")]
+  .filter((part) => getComputedStyle(part).visibility === "visible")
+  .map((part) => [part.dataset.key, [...part.querySelectorAll("text")]])
+  .map(([key, texts]) => [key, texts.map((text) => text.textContent).join(" ")]))"""
+
+
+def numbers(text):
+    return [float(x) for x in NUMBER.findall(text)]
+
+
+def close_to(x):
+    return pytest.approx(np.ravel(x).tolist(), rel=5e-3)  # matrices show three digits
+
+
+def notebook(*outputs, style=""):
+    cells = "".join(f"<section>{output}</section>" for output in outputs)
+    return f'<!doctype html><meta charset="utf-8"><body style="{style}">{cells}'
+
+
+def position(page):
+    return [int(numbers(text)[0]) for text in page.locator("output").all_inner_texts()]
+
+
+@pytest.mark.parametrize(
+    "graph", [neuron, lambda: scalar_network()[1], lambda: tensor_network()[1]]
+)
+def test_the_numbers_on_screen_are_those_of_the_engine_at_every_step(graph, open_page):
+    root = graph()
+    page = open_page(tg.stepper(root).html())
+    root.backward()
+    order = nodes(root)
+    ops = [node for node in order if node.op is not None]
+    has_value, has_grad = {node for node in order if node.op is None}, set()
+
+    def next_step():
+        page.keyboard.press("ArrowRight")
+        return page.locator(".tg-steps > li:visible")
+
+    def check_the_picture():
+        screen = page.evaluate(ON_SCREEN)
+        for i, node in enumerate(order):
+            assert (f"value-{i}" in screen) == (node in has_value)
+            assert (f"grad-{i}" in screen) == (node in has_grad)
+            if node in has_value:
+                assert numbers(screen[f"value-{i}"]) == close_to(node.data)
+            if node in has_grad:
+                assert numbers(screen[f"grad-{i}"]) == close_to(node.grad)
+
+    check_the_picture()
+    for node in ops:
+        assert numbers(next_step().locator("span").last.inner_text()) == close_to(node.data)
+        has_value.add(node)
+        check_the_picture()
+    assert next_step().locator("b").inner_text() == "1"
+    has_grad.add(root)
+    for k in reversed(range(len(ops))):
+        step = next_step()
+        awaited = {source for earlier in ops[:k] for source in earlier.inputs}
+        finished = [x for x in ops[k].inputs if x is not None and x not in awaited]
+        answers = [numbers(text) for text in step.locator("b").all_inner_texts()]
+        assert answers == [close_to(x.grad) for x in finished]
+        assert (
+            page.locator(".node.tg-now").get_attribute("data-key").split()[0]
+            == f"box-{order_of(order, ops[k])}"
+        )
+        has_grad.update(finished)
+        check_the_picture()
+    assert has_grad == set(order)
+
+
+def order_of(order, node):
+    return next(i for i, other in enumerate(order) if other is node)
+
+
+def test_buttons_keys_and_slider(open_page):
+    page = open_page(tg.stepper(neuron()).html())
+
+    def button(name):
+        return lambda: page.get_by_role("button", name=name).click()
+
+    def key(name):
+        return lambda: page.keyboard.press(name)
+
+    for act, expected in [
+        (key("ArrowLeft"), 1),
+        (button("Next"), 2),
+        (key("ArrowRight"), 3),
+        (button("Back"), 2),
+        (button("Last step"), 6),
+        (key("ArrowRight"), 6),
+        (lambda: page.get_by_role("slider").fill("3"), 4),
+        (key("ArrowRight"), 5),  # with the slider in focus, still one step
+        (button("First step"), 1),
+        (key("End"), 6),
+        (key("Home"), 1),
+    ]:
+        act()
+        assert position(page) == [expected]
+        assert page.get_by_role("slider").input_value() == str(expected - 1)
+
+
+def test_steppers_share_a_page_even_when_they_are_the_same(open_page):
+    same = tg.stepper(neuron())._repr_html_()
+    page = open_page(
+        notebook(same, tg.draw(neuron()).svg(), same, tg.stepper(awkward())._repr_html_())
+    )
+    page.get_by_role("button", name="Next").nth(1).click()
+    page.keyboard.press("ArrowRight")
+    assert position(page) == [1, 3, 1]
+    assert page.locator("section > svg .tg-later").count() == 0
+    shown = page.locator(".tg-steps > li:visible").last.inner_text()
+    assert [label for label in AWKWARD if f"{label} = 2" not in shown] == []
+
+
+@pytest.mark.parametrize("ink", ["rgb(0, 0, 0)", "rgb(255, 255, 255)"])
+def test_words_outside_the_boxes_take_the_colour_of_the_page(ink, open_page):
+    page = open_page(notebook(tg.stepper(neuron())._repr_html_(), style=f"color: {ink}"))
+    for selector, style in [
+        (".edge text", "fill"),
+        (".tg-steps span", "color"),
+        ("button", "color"),
+    ]:
+        assert page.locator(selector).first.evaluate(f"e => getComputedStyle(e).{style}") == ink
+
+
+def test_a_file_follows_the_theme_of_the_system(open_page):
+    page = open_page(tg.stepper(neuron()).html(), color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).color") == "rgb(255, 255, 255)"
+
+
+def test_nothing_is_wider_than_a_narrow_cell(open_page):
+    loss = scalar_network()[1]
+    outputs = tg.draw(loss).svg(), tg.explain(loss)._repr_html_(), tg.stepper(loss)._repr_html_()
+    page = open_page(notebook(*outputs), width=600)
+    assert page.evaluate("document.documentElement.scrollWidth") == 600
+
+
+def test_without_scripts_the_picture_and_every_step_are_shown(open_page):
+    page = open_page(tg.stepper(neuron()).html(), java_script_enabled=False)
+    assert page.locator(".tg-steps > li:visible").count() == 6
+    assert page.locator("svg").is_visible()
+    assert page.locator("button:visible").count() == 0
