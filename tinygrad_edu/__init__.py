@@ -9,7 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from numpy import float32, float64, int32, int64
+from numpy import bool_, float32, float64, int32, int64
 
 from . import nn, optim
 from .engine.creation import (
@@ -50,6 +50,7 @@ from .functions.elementwise import (
     expm1,
     log,
     log1p,
+    log10,
     maximum,
     minimum,
     pow,
@@ -58,10 +59,12 @@ from .functions.elementwise import (
     sign,
     sin,
     sqrt,
+    square,
     tanh,
     where,
 )
 from .functions.products import einsum, matmul
+from .functions.ranking import allclose, topk
 from .functions.reducing import (
     all,
     amax,
@@ -84,6 +87,7 @@ from .functions.reducing import (
 )
 from .functions.shaping import (
     cat,
+    chunk,
     flatten,
     gather,
     permute,
@@ -93,6 +97,7 @@ from .functions.shaping import (
     stack,
     transpose,
     tril,
+    triu,
     unbind,
     unsqueeze,
 )
@@ -114,8 +119,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-tensor = Tensor
-long = int64
+# PyTorch's other names. Those that would hide a built-in type are left out of `__all__`.
+tensor = from_numpy = Tensor
+empty = zeros
+double, float, long, int, bool = float64, float32, int64, int32, bool_
 
 # These are imported on first use, so that `import tinygrad_edu` stays quick.
 _LAZY_MODULES = ("datasets", "models", "plot")
@@ -150,18 +157,19 @@ def __dir__() -> list[str]:
 
 # fmt: off
 __all__ = [
-    "ArrayOp", "CompileError", "DataError", "DivergenceError",
-    "Generator", "GradientMismatch", "GraphError",
-    "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor", "TrackedError", "Value",
-    "abs", "all", "amax", "amin", "any", "arange", "argmax", "argmin", "cat", "check_by_hand",
-    "clamp", "compile", "cos", "cumsum", "datasets", "diagnose", "draw", "einsum", "enable_grad",
-    "exp", "explain", "expm1", "eye", "fit", "flatten", "float32", "float64", "full", "gather",
-    "grad", "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian",
-    "linspace", "load", "log", "log1p", "log_softmax", "logsumexp", "long", "manual_seed", "matmul",
-    "max", "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad", "norm",
-    "ones", "ones_like", "optim", "permute", "plot", "pow", "prod", "rand", "randint", "randn",
-    "randn_like", "randperm", "relu", "reshape", "save", "sigmoid", "sign", "sin", "softmax",
-    "split", "sqrt", "squeeze", "stack", "std", "stepper", "sum", "tanh", "tensor", "transpose",
-    "tril", "unbind", "unsqueeze", "value_and_grad", "var", "where", "zeros", "zeros_like",
+    "ArrayOp", "CompileError", "DataError", "DivergenceError", "Generator", "GradientMismatch",
+    "GraphError", "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor",
+    "TrackedError", "Value", "abs", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
+    "argmin", "cat", "check_by_hand", "chunk", "clamp", "compile", "cos", "cumsum", "datasets",
+    "diagnose", "double", "draw", "einsum", "empty", "enable_grad", "exp", "explain", "expm1",
+    "eye", "fit", "flatten", "float32", "float64", "from_numpy", "full", "gather", "grad",
+    "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian",
+    "linspace", "load", "log", "log1p", "log10", "log_softmax", "logsumexp", "long", "manual_seed",
+    "matmul", "max", "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad",
+    "norm", "ones", "ones_like", "optim", "permute", "plot", "pow", "prod", "rand", "randint",
+    "randn", "randn_like", "randperm", "relu", "reshape", "save", "sigmoid", "sign", "sin",
+    "softmax", "split", "sqrt", "square", "squeeze", "stack", "std", "stepper", "sum", "tanh",
+    "tensor", "topk", "transpose", "tril", "triu", "unbind", "unsqueeze", "value_and_grad", "var",
+    "where", "zeros", "zeros_like",
 ]
 # fmt: on

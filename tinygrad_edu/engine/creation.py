@@ -1,14 +1,20 @@
 """Functions that make tensors. Each also takes `dtype`, `requires_grad` and `label`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..errors import DataError, ShapeError
 from ..functions.dimensions import sizes
-from ..ops.arrays import as_array, dtype_of, shape_of
+from ..ops.arrays import Shape, as_array, dtype_of, shape_of
 from .random import Generator, source
 from .tensor import Tensor
+
+
+def _filled(make: Callable[[Shape], Any], size: Any, options: dict[str, Any]) -> Tensor:
+    """The size is given as f(2, 3), f((2, 3)) or f(size=(2, 3))."""
+    return Tensor(make(sizes(size or (options.pop("size", ()),))), **options)
 
 
 def zeros(*size: Any, **options: Any) -> Tensor:
@@ -17,7 +23,7 @@ def zeros(*size: Any, **options: Any) -> Tensor:
     >>> zeros(2)
     Tensor([0., 0.])
     """
-    return Tensor(np.zeros(sizes(size)), **options)
+    return _filled(np.zeros, size, options)
 
 
 def ones(*size: Any, **options: Any) -> Tensor:
@@ -26,7 +32,7 @@ def ones(*size: Any, **options: Any) -> Tensor:
     >>> ones(2, dtype=int)
     Tensor([1, 1])
     """
-    return Tensor(np.ones(sizes(size)), **options)
+    return _filled(np.ones, size, options)
 
 
 def full(size: Any, fill_value: float, **options: Any) -> Tensor:
@@ -90,7 +96,7 @@ def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tens
     >>> rand(2, 3).shape
     (2, 3)
     """
-    return Tensor(source(generator).random(sizes(size)), **options)
+    return _filled(source(generator).random, size, options)
 
 
 def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
@@ -99,7 +105,7 @@ def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Ten
     >>> randn(2, 3).shape
     (2, 3)
     """
-    return Tensor(source(generator).standard_normal(sizes(size)), **options)
+    return _filled(source(generator).standard_normal, size, options)
 
 
 def randn_like(x: Any, **options: Any) -> Tensor:

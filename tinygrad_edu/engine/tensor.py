@@ -15,13 +15,14 @@ from ..ops import Op, shapes
 from ..ops.arrays import FLOATS, NUMBERS, Array, Shape, as_array, quietly
 from ..ops.indexing import fill
 from ..ops.op import Options
+from .conversions import Conversions
 from .grad_mode import current_mode, is_grad_enabled
 from .logits import note_logit
 from .node import NO_OPTIONS, Node
 from .views import USER, VIEW_OPS, capture, is_linked, lend, link
 
 
-class Tensor(Node, ArrayOperand):
+class Tensor(Node, ArrayOperand, Conversions):
     """An array that records how it is used, if `requires_grad` is true. The data is copied.
 
     >>> w = Tensor([1.0, -2.0], requires_grad=True)
@@ -271,18 +272,6 @@ class Tensor(Node, ArrayOperand):
         return f"Tensor({', '.join(parts)})"
 
     nelement = ArrayOperand.numel
-
-    def long(self) -> "Tensor":
-        """`to(int64)`."""
-        return self.to(np.int64)
-
-    def double(self) -> "Tensor":
-        """`to(float64)`."""
-        return self.to(np.float64)
-
-    def float(self) -> "Tensor":
-        """`to(float32)`, as in PyTorch."""
-        return self.to(np.float32)
 
 
 @quietly

@@ -27,6 +27,15 @@ def log(x: Any) -> Any:
     return elementary.log(x)
 
 
+def log10(x: Any) -> Any:
+    """ln x / ln 10.
+
+    >>> log10(100.0)
+    2.0
+    """
+    return elementary.log(x) / math.log(10)
+
+
 def log1p(x: Any) -> Any:
     """ln(1 + x), accurate for tiny x.
 
@@ -43,6 +52,15 @@ def expm1(x: Any) -> Any:
     1e-20
     """
     return elementary.expm1(x)
+
+
+def square(x: Any) -> Any:
+    """x².
+
+    >>> square([2, -3])
+    array([4, 9])
+    """
+    return arithmetic.mul(x, x)
 
 
 def sqrt(x: Any) -> Any:

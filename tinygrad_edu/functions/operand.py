@@ -9,7 +9,7 @@ import numpy as np
 from ..ops import Op, arithmetic, elementary, piecewise
 from ..ops.arrays import Shape, Wrapper, dtype_of
 from ..ops.products import matmul
-from . import elementwise, products, reducing, shaping
+from . import elementwise, products, ranking, reducing, shaping
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
     np.matmul: matmul,
     np.exp: elementary.exp,
     np.log: elementary.log,
+    np.log10: elementwise.log10,
     np.log1p: elementary.log1p,
     np.expm1: elementary.expm1,
     np.sqrt: elementary.sqrt,
@@ -111,8 +112,10 @@ class Operand(Wrapper):
 
     exp = elementwise.exp
     log = elementwise.log
+    log10 = elementwise.log10
     log1p = elementwise.log1p
     expm1 = elementwise.expm1
+    square = elementwise.square
     sqrt = elementwise.sqrt
     sin = elementwise.sin
     cos = elementwise.cos
@@ -185,6 +188,7 @@ class ArrayOperand(Operand):
     softmax = reducing.softmax
     log_softmax = reducing.log_softmax
     cumsum = reducing.cumsum
+    topk = ranking.topk
 
     reshape = view = shaping.reshape
     flatten = shaping.flatten
@@ -192,8 +196,12 @@ class ArrayOperand(Operand):
     unsqueeze = shaping.unsqueeze
     permute = shaping.permute
     transpose = shaping.transpose
+    t = shaping.t
     expand = shaping.expand
+    repeat = shaping.repeat
     unbind = shaping.unbind
     split = shaping.split
+    chunk = shaping.chunk
     gather = shaping.gather
     tril = shaping.tril
+    triu = shaping.triu

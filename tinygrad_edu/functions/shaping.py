@@ -1,6 +1,7 @@
 """Functions that reshape, reorder, join and cut."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..errors import ShapeError
 from ..ops import indexing, piecewise, shapes
-from ..ops.arrays import as_array, dtype_of, shape_of
+from ..ops.arrays import Array, as_array, dtype_of, shape_of
 from .dimensions import Dims, many_dims, numpy_names_too, one_dim, sizes
 
 
@@ -80,6 +81,32 @@ def transpose(x: Any, dim0: int, dim1: int) -> Any:
     for a, b in zip(many_dims(dim0, x), many_dims(dim1, x), strict=True):
         order[a], order[b] = b, a
     return shapes.permute(x, dims=tuple(order))
+
+
+def t(x: Any) -> Any:
+    """The transpose of a matrix. A vector or a number is left as it is.
+
+    >>> t([[1, 2, 3]]).shape
+    (3, 1)
+    """
+    if len(shape_of(x)) > 2:
+        raise ShapeError(f"t takes a matrix, not shape {shape_of(x)}. Use transpose(dim0, dim1)")
+    return transpose(x, 0, -1)
+
+
+def repeat(x: Any, *times: Any) -> Any:
+    """Tile x, so many times along each dimension.
+
+    >>> repeat([1, 2], 2, 2).tolist()
+    [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
+    times, shape = sizes(times), shape_of(x)
+    if len(times) < len(shape):
+        raise ShapeError(f"repeat needs a count for each dimension of {shape}, not {times}")
+    pairs = list(zip(times, (1,) * (len(times) - len(shape)) + shape, strict=True))
+    spaced = reshape(x, [size for _, n in pairs for size in (1, n)])
+    tiles = shapes.broadcast(spaced, shape=tuple(size for pair in pairs for size in pair))
+    return shapes.clone(reshape(tiles, list(map(math.prod, pairs))))
 
 
 def expand(x: Any, *shape: Any) -> Any:
@@ -162,30 +189,67 @@ def split(x: Any, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, .
     return tuple(x[shapes.along(dim, slice(*piece))] for piece in pairwise(edges))
 
 
+def chunk(x: Any, chunks: int, dim: int = 0) -> tuple[Any, ...]:
+    """Cut into at most `chunks` pieces of one size, except that the last may be smaller.
+
+    >>> chunk([1, 2, 3], 2)
+    (array([1, 2]), array([3]))
+    """
+    if chunks < 1:
+        raise ValueError(f"chunk needs at least 1 piece, not {chunks}")
+    shape = shape_of(x)
+    return split(x, math.ceil(shape[one_dim(dim, len(shape))] / chunks) or [0] * chunks, dim)
+
+
 def tril(x: Any, diagonal: int = 0) -> Any:
     """Zero everything above a diagonal of the last two dimensions.
 
     >>> tril([[1, 2], [3, 4]]).tolist()
     [[1, 0], [3, 4]]
     """
+    return piecewise.where(_lower(x, diagonal), x, dtype_of(x).type(0))
+
+
+def triu(x: Any, diagonal: int = 0) -> Any:
+    """Zero everything below a diagonal of the last two dimensions.
+
+    >>> triu([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [0, 4]]
+    """
+    return piecewise.where(~_lower(x, diagonal - 1), x, dtype_of(x).type(0))
+
+
+def _lower(x: Any, diagonal: int) -> Array:
+    if len(shape_of(x)) < 2:
+        raise ShapeError(f"a triangle is part of a matrix, but the shape is {shape_of(x)}")
     height, width = shape_of(x)[-2:]
-    return piecewise.where(np.tri(height, width, diagonal, bool), x, dtype_of(x).type(0))
+    return np.tri(height, width, diagonal, bool)
+
+
+def numbers(x: Any) -> Any:
+    """The array inside x, for looking at. It must not be written to."""
+    return as_array(x._data if hasattr(x, "_tracked") else x)
 
 
 def split_index(key: Any) -> tuple[list[Any], indexing.Pattern]:
     """Separate the arrays of an index from its pattern of numbers and slices."""
-    arrays, pattern = [], []
+    arrays: list[Any] = []
+    pattern: list[Any] = []
     for part in key if isinstance(key, tuple) else (key,):
-        if part is None or part is ... or type(part) in (int, slice):
+        if part is None or part is ... or type(part) is int:
             pattern.append(part)
-        elif isinstance(part, np.integer):
-            pattern.append(int(part))
+        elif type(part) is slice:  # a bound may be a tensor, which could be changed later
+            bounds = part.start, part.stop, part.step
+            pattern.append(slice(*[n if n is None else operator.index(n) for n in bounds]))
         else:
             array = np.zeros(0, int) if isinstance(part, list) and not part else as_array(part)
             if array.dtype.kind not in "iub":
                 raise IndexError(f"an index must hold integers or booleans, not {array.dtype}")
-            arrays.append(array)
-            pattern.append(indexing.ARRAY)
+            if not array.shape and array.dtype.kind != "b" and type(numbers(array)) is np.ndarray:
+                pattern.append(operator.index(array))  # so that x[i] is a view, as with an int
+            else:
+                arrays.append(array)
+                pattern.append(indexing.ARRAY)
     return arrays, tuple(pattern)
 
 

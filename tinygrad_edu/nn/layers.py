@@ -1,6 +1,6 @@
 """The basic layers. Weights have PyTorch's names, layouts and initial scales."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..engine.random import source
 from ..engine.tensor import as_tensor
 from ..functions.shaping import flatten
 from . import functional as F
+from .containers import ModuleList
 from .module import Module, Parameter
 
 
@@ -51,7 +52,7 @@ class Linear(Module):
         return F.linear(x, self.weight, self.bias)
 
 
-class Sequential(Module):
+class Sequential(ModuleList):
     """Layers applied one after another. Give a dict to name them.
 
     >>> network = Sequential(Linear(3, 4), Linear(4, 2))
@@ -60,46 +61,20 @@ class Sequential(Module):
     """
 
     def __init__(self, *layers: Any) -> None:
-        named = layers[0] if len(layers) == 1 and isinstance(layers[0], Mapping) else None
-        self._names: list[str] = []
-        for name, layer in enumerate(layers) if named is None else named.items():
-            self._add(str(name), layer)
-
-    def _add(self, name: str, layer: Any) -> None:
-        if isinstance(layer, type):
-            raise TypeError(f"Sequential needs layers, not classes: write {layer.__name__}()")
-        if not callable(layer):
-            raise TypeError(
-                f"Sequential needs layers, not {type(layer).__name__}. For a list, write "
-                "Sequential(*layers)"
-            )
-        setattr(self, name, layer)
-        if name not in self._names:
-            self._names.append(name)
-
-    def append(self, layer: Any) -> "Sequential":
-        """Add a layer at the end."""
-        self._add(str(len(self)), layer)
-        return self
+        if len(layers) == 1 and isinstance(layers[0], Mapping):
+            super().__init__()
+            for name, layer in layers[0].items():
+                self._add(str(name), layer)
+        else:
+            super().__init__(layers)
 
     def forward(self, x: Any) -> Any:
         for name in self._names:
             x = getattr(self, name)(x)
         return x
 
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __iter__(self) -> Iterator[Any]:
-        return (getattr(self, name) for name in self._names)
-
-    def __getitem__(self, position: int | slice) -> Any:
-        if isinstance(position, slice):
-            return Sequential(*list(self)[position])
-        return getattr(self, self._names[position])
-
-    def __setitem__(self, position: int, layer: Any) -> None:
-        self._add(self._names[position], layer)
+    def _part(self, names: list[str]) -> "Sequential":
+        return Sequential({name: getattr(self, name) for name in names})
 
 
 class Embedding(Module):

@@ -1,6 +1,6 @@
 """A module holds parameters and other modules, and computes something with them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -70,6 +70,14 @@ class Module:
                 node._call = tuple.__new__(Call, (self, start, next_order(), node._call))
         return output
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
+            raise TypeError(
+                f"{name} would stop being a parameter, and so stop learning. Change its .data, "
+                "update it under tg.no_grad(), or assign an nn.Parameter"
+            )
+        super().__setattr__(name, value)
+
     def register_buffer(self, name: str, tensor: Any) -> None:
         """Add a tensor that is saved with the module but not trained, such as a running mean."""
         setattr(
@@ -107,6 +115,26 @@ class Module:
     def modules(self) -> list["Module"]:
         """This module, and each module inside it once."""
         return [module for _, module in self.named_modules()]
+
+    def named_children(self) -> list[tuple[str, "Module"]]:
+        """Each module once that is directly inside this one."""
+        found: dict[int, tuple[str, Module]] = {}
+        inside: tuple[str, ...] = ()
+        for name, member in self._members():  # a child comes just before its own members
+            if isinstance(member, Module) and not name.startswith(inside):
+                found.setdefault(id(member), (name, member))
+                inside = (f"{name}.",)
+        return list(found.values())
+
+    def children(self) -> list["Module"]:
+        """Each module once that is directly inside this one."""
+        return [child for _, child in self.named_children()]
+
+    def apply(self, function: Callable[["Module"], object]) -> Self:
+        """Call `function` on each module once, the inner ones first."""
+        for module in _inner_first(self, set()):
+            function(module)
+        return self
 
     def zero_grad(self) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
@@ -166,21 +194,27 @@ class Module:
             own[name].data = array
 
     def __repr__(self) -> str:
-        attributes = {k: v for k, v in vars(self).items() if k != "training" and k[0] != "_"}
-        attributes = {
-            k: v
-            for k, v in attributes.items()
-            if not isinstance(v, tuple) or all(isinstance(n, int) for n in v)
-        }
         settings = [
-            f"{k}={v!r}" for k, v in attributes.items() if isinstance(v, int | float | str | tuple)
+            f"{name}={value!r}"
+            for name, value in vars(self).items()
+            if name != "training" and name[0] != "_" and _is_setting(value)
         ]
-        children: list[tuple[str, Module]] = []
-        for name, member in self._each_once(Module):
-            if not any(name.startswith(f"{parent}.") for parent, _ in children):
-                children.append((name, member))
+        children = self.named_children()
         body = "".join(f"\n({name}): {child!r}".replace("\n", "\n  ") for name, child in children)
         return f"{type(self).__name__}({', '.join(settings)}{body}{body[:1]})"
+
+
+def _is_setting(value: Any) -> bool:
+    parts = value if isinstance(value, tuple) else (value,)
+    return all(isinstance(part, int | float | str) for part in parts)
+
+
+def _inner_first(module: Module, seen: set[int]) -> Iterator[Module]:
+    if id(module) not in seen:
+        seen.add(id(module))
+        for child in module.children():
+            yield from _inner_first(child, seen)
+        yield module
 
 
 def _search(name: str, member: Any, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:

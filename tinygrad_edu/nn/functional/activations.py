@@ -92,6 +92,8 @@ def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
     Tensor([  0., 800.])
     """
     x, limit = as_node(x), float(threshold)
+    if beta == 0:
+        raise ValueError("softplus divides by beta, so beta cannot be 0")
     if beta == 1:
         return activations.softplus(x, threshold=limit)
     return activations.softplus(x * float(beta), threshold=limit) / float(beta)

@@ -7,8 +7,8 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.tensor import Tensor
 from ...errors import LabelError
+from ...functions.shaping import numbers as numbers
 from ...functions.shaping import stacked
-from ...ops.arrays import as_array
 from ...ops.checks import all_below, require
 from ...ops.shapes import cast
 
@@ -21,9 +21,14 @@ def as_node(x: Any) -> Any:
     return x if isinstance(x, Node) else Tensor(x)
 
 
-def numbers(x: Any) -> Any:
-    """The array inside x, for checking it. It must not be written to."""
-    return as_array(x._data if isinstance(x, Node) else x)
+def as_float(x: Any, like: Any) -> Any:
+    """x as a tensor in the dtype of `like`, or in float64 if that holds integers."""
+    return as_node(x).to(float_dtype(like))
+
+
+def float_dtype(x: Any) -> np.dtype[Any]:
+    """The dtype in which arithmetic on x is done."""
+    return np.dtype(x.dtype if x.dtype.kind == "f" else np.float64)
 
 
 def whole_numbers(x: Any, limit: int, what: str, also: int | None = None) -> Any:

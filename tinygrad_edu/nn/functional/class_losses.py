@@ -5,8 +5,6 @@ The scores have shape (n, K), or (K,) for one sample, or (n, K, d₁, ...) for a
 
 from typing import Any
 
-import numpy as np
-
 from ...errors import LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
@@ -15,7 +13,7 @@ from ...ops.checks import all_below, require
 from ...ops.piecewise import gate
 from ...ops.products import rows
 from ...ops.shapes import cast
-from .arguments import as_node, numbers, whole_numbers
+from .arguments import as_float, as_node, float_dtype, numbers, whole_numbers
 from .losses import check_reduction
 
 
@@ -54,11 +52,10 @@ def cross_entropy(
     check_reduction(reduction)
     scores, target = _as_rows(output), _as_rows(as_node(target))
     given = numbers(target)
-    if scores.shape[1] == 1 and output.ndim > 1:
-        raise ShapeError(
-            f"cross_entropy needs a score for each class, but the output has shape {output.shape}. "
-            "For a single score, use binary_cross_entropy_with_logits"
-        )
+    if scores.shape[1] == 1:
+        raise _one_score("cross_entropy", output.shape, output.shape)
+    if ignore_index >= 0:
+        raise ValueError("ignore_index needs class numbers as the target, not probabilities")
     require(
         (given >= 0) & (given <= 1),
         given,
@@ -67,6 +64,17 @@ def cross_entropy(
             f"{bad}"
         ),
     )
+    if given.dtype.kind != "f":  # probably n labels beside n scores, rather than one-hot rows
+        ones = given.sum(1)
+        require(
+            ones == 1,
+            ones,
+            complaint=lambda bad: LabelError(
+                f"an integer target with the output's shape {output.shape} must be one-hot, but a "
+                f"row adds up to {bad}. For one score a sample, use "
+                "binary_cross_entropy_with_logits"
+            ),
+        )
     target = _smoothed(target, _class_weights(weight, scores), float(label_smoothing))
     loss = losses.soft_cross_entropy(scores, target, reduction=reduction)
     return loss.reshape(_label_shape(output)) if reduction == "none" else loss
@@ -88,6 +96,13 @@ def nll_loss(
     return _from_labels(losses.nll_loss, as_node(output), target, weight, ignore_index, reduction)
 
 
+def _one_score(name: str, output: Shape, target: Shape) -> ShapeError:
+    return ShapeError(
+        f"{name} needs a score for each of two or more classes, but the shapes are {output} and "
+        f"{target}. For a single score, use binary_cross_entropy_with_logits"
+    )
+
+
 def _label_shape(output: Any) -> Shape:
     shape: Shape = output.shape
     return shape[:1] + shape[2:] if len(shape) > 1 else ()
@@ -106,7 +121,7 @@ def _class_weights(weight: Any, scores: Any) -> Any:
             f"weight needs one number for each of {scores.shape[1]} classes, not shape "
             f"{shape_of(weight)}"
         )
-    return as_node(weight).to(scores.dtype)
+    return as_float(weight, like=scores)
 
 
 def _smoothed(target: Any, weight: Any, smoothing: float) -> Any:
@@ -133,6 +148,8 @@ def _from_labels(
         )
     scores, labels = _as_rows(output), labels.reshape(-1)
     classes = scores.shape[1]
+    if classes == 1:
+        raise _one_score(op.name, output.shape, _label_shape(output))
     plain = weight is None and not smoothing and not 0 <= ignore_index < classes
     if not (plain and all_below(labels, limit=classes)):
         labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
@@ -157,7 +174,7 @@ def _with_options(
 ) -> Any:
     counted = labels != ignore_index
     labels = labels * counted  # any valid class will do for the samples that do not count
-    importance = cast(counted, dtype=scores.dtype if scores.dtype.kind == "f" else np.dtype(float))
+    importance = cast(counted, dtype=float_dtype(scores))
     if weight is not None:
         importance = weight[labels] * importance
     if smoothing:
@@ -169,10 +186,6 @@ def _with_options(
         costs = op(scores, labels, reduction="none")
         costs = costs if weight is None else costs * importance
     costs = gate(costs, counted)
-    return (
-        costs
-        if reduction == "none"
-        else costs.sum() / importance.sum()
-        if reduction == "mean"
-        else costs.sum()
-    )
+    if reduction == "none":
+        return costs
+    return costs.sum() / importance.sum() if reduction == "mean" else costs.sum()

@@ -12,7 +12,7 @@ from ...errors import ShapeError
 from ...functions.dimensions import sizes
 from ...functions.reducing import mean, var
 from ...ops import activations, products
-from ...ops.arrays import shape_of
+from ...ops.arrays import quietly, shape_of
 from ...ops.losses import is_class
 from ...ops.piecewise import gate, where
 from ...ops.shapes import cast
@@ -100,10 +100,14 @@ def layer_norm(
         raise ShapeError(
             f"LayerNorm expects a shape that ends in {shape}, but the input has {x.shape}"
         )
+    for name, given in (("weight", weight), ("bias", bias)):
+        if given is not None and shape_of(given) != shape:
+            raise ShapeError(f"LayerNorm needs a {name} of shape {shape}, not {shape_of(given)}")
     dims = tuple(range(x.ndim - len(shape), x.ndim))
     return _scale_and_shift(activations.standardize(x, dims=dims, eps=float(eps)), weight, bias)
 
 
+@quietly
 def batch_norm(
     x: Any,
     running_mean: Any,
@@ -140,6 +144,8 @@ def batch_norm(
                 "BatchNorm needs more than one sample to train on, but the input has shape "
                 f"{x.shape}. To predict, call .eval() first"
             )
+        if not all(isinstance(running, Tensor | None) for running in (running_mean, running_var)):
+            raise TypeError("batch_norm updates running_mean and running_var, so give it Tensors")
         for running, statistic in ((running_mean, mean), (running_var, var)):
             if running is not None:
                 moved = (1 - momentum) * running._data + momentum * statistic(x._data, dims)

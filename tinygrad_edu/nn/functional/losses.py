@@ -16,7 +16,7 @@ from ...ops import Op, losses
 from ...ops.arrays import as_array, shape_of
 from ...ops.checks import require
 from ...ops.piecewise import maximum, where
-from .arguments import as_node, numbers
+from .arguments import as_float, as_node, numbers
 
 
 def check_reduction(reduction: str) -> None:
@@ -146,11 +146,10 @@ def binary_cross_entropy(
     """
     p, target = _pair("binary_cross_entropy", output, target, reduction)
     _check_probabilities("binary_cross_entropy", target)
-    logits = [logit_behind(x) for x in (output if isinstance(output, list) else [p])]
-    if logits and all(z is not None for z in logits):
-        z = stack(logits) if isinstance(output, list) else logits[0]
-    else:
-        z = logit_behind(p)
+    z = logit_behind(p)
+    if z is None and isinstance(output, list):  # stacking untracked nodes forgets their logits
+        logits = [logit_behind(x) if isinstance(x, Node) else None for x in output]
+        z = stack(logits) if logits and all(x is not None for x in logits) else None
     if z is not None and not isinstance(numbers(z), np.ndarray):  # a compiled step cannot look
         return _weighted(losses.binary_cross_entropy_with_logits, z, target, weight, reduction)
     if z is not None and np.any(extreme := abs(numbers(z)) > (4 if z.dtype == np.float32 else 10)):
@@ -182,7 +181,7 @@ def binary_cross_entropy_with_logits(
     z, t = _pair("binary_cross_entropy_with_logits", output, target, reduction)
     _check_probabilities("binary_cross_entropy_with_logits", t)
     if pos_weight is not None:  # the same as a heavier sample, with its target moved towards 1
-        t = as_node(t).to(z.dtype) if z.shape else t
+        t = as_float(t, like=z) if z.shape else t
         positive = t * _fitting("pos_weight", pos_weight, z)
         mass = positive + (1 - t)
         t = positive / where(mass == 0, 1.0, mass)

@@ -1,0 +1,38 @@
+"""Functions that compare the numbers themselves."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ops.arrays import quietly
+from ..ops.shapes import along
+from .dimensions import one_dim
+from .reducing import Extreme
+from .shaping import gather, numbers
+
+
+def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
+    """The k largest elements along `dim`, largest first, and their positions.
+
+    >>> topk([3, 9, 5], 2)
+    Extreme(values=array([9, 5]), indices=array([1, 2]))
+    """
+    array = numbers(x)
+    dim = one_dim(dim, array.ndim)
+    if not 0 <= k <= array.shape[dim]:
+        raise ValueError(f"topk cannot take {k} of {array.shape[dim]} elements")
+    order = np.argsort(array, dim, kind="stable")
+    order = (np.flip(order, dim) if largest else order)[along(dim, slice(k))].copy()
+    return Extreme(gather(x, dim, order), x._make(order) if hasattr(x, "_tracked") else order)
+
+
+@quietly
+def allclose(
+    x: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether |x - other| ≤ atol + rtol |other| everywhere.
+
+    >>> allclose([0.1 + 0.2], [0.3])
+    True
+    """
+    return np.allclose(numbers(x), numbers(other), rtol, atol, equal_nan)

@@ -1,0 +1,34 @@
+"""Gradient clipping."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..engine.node import Node
+from ..engine.tensor import Tensor
+from ..ops.arrays import quietly
+
+__all__ = ["clip_grad_norm_"]
+
+
+@quietly
+def clip_grad_norm_(parameters: Node | Iterable[Any], max_norm: float, norm_type: float = 2) -> Any:
+    """Scale the gradients, taken as one vector, down to `max_norm`. Return their norm before.
+
+    >>> from tinygrad_edu import Value
+    >>> a, b = Value(1.0), Value(1.0)
+    >>> (3 * a + 4 * b).backward()
+    >>> clip_grad_norm_([a, b], 1.0).item(), round(b.grad, 3)
+    (5.0, 0.8)
+    """
+    if not max_norm >= 0:
+        raise ValueError(f"max_norm must be at least 0, not {max_norm}")
+    listed: list[Any] = [parameters] if isinstance(parameters, Node) else list(parameters)
+    reached = [p for p in dict.fromkeys(listed) if p.grad is not None]
+    total = Tensor(np.concatenate([[0.0], *(p.grad for p in reached)], axis=None)).norm(norm_type)
+    scale = max_norm / (total.item() + 1e-6)
+    if scale < 1:
+        for p in reached:
+            p.grad = p.grad * scale
+    return total
