@@ -139,6 +139,16 @@ def test_a_file_follows_the_theme_of_the_system(open_page):
     assert page.evaluate("getComputedStyle(document.body).color") == "rgb(255, 255, 255)"
 
 
+def test_graph_and_arithmetic_are_side_by_side_on_one_slide(open_page):
+    stepper = tg.stepper(scalar_network()[1])
+    page = open_page(stepper.html())
+    for _ in range(len(stepper)):
+        graph, steps = (page.locator(part).bounding_box() for part in ("svg", ".tg-steps"))
+        assert graph["x"] + graph["width"] < steps["x"]
+        assert max(part["y"] + part["height"] for part in (graph, steps)) < 900
+        page.keyboard.press("ArrowRight")
+
+
 def test_nothing_is_wider_than_a_narrow_cell(open_page):
     loss = scalar_network()[1]
     outputs = tg.draw(loss).svg(), tg.explain(loss)._repr_html_(), tg.stepper(loss)._repr_html_()

@@ -115,10 +115,12 @@ def test_an_op_or_a_layer_may_have_any_name():
     assert words(parts(picture, "cluster")[0]) == ["Linear </a>&"]
 
 
-@pytest.mark.parametrize("how", ["name", "module", "list"])
+@pytest.mark.parametrize("how", ["name", "number", "module", "list"])
 def test_one_layer_can_be_collapsed(how):
     model, loss = tensor_network()
-    drawn = boxes(tg.draw(loss, collapse={"name": "0", "module": model[0], "list": ["0"]}[how]))
+    drawn = boxes(
+        tg.draw(loss, collapse={"name": "0", "number": 0, "module": model[0], "list": ["0"]}[how])
+    )
     assert drawn.keys() == {"Linear 0", "v2", "2.weight", "2.bias", "v3", "J"}
     loss.backward()
     norm = math.hypot(*model[0].weight.grad.flat, *model[0].bias.grad)
@@ -154,6 +156,12 @@ def test_a_huge_graph_is_refused_and_its_end_can_be_seen(show):
         show(y)
     with pytest.raises(ValueError, match="positive"):
         show(y, last=0)
+
+
+@pytest.mark.parametrize("show", [tg.draw, tg.explain, tg.stepper])
+def test_few_nodes_with_very_many_edges_are_refused(show):
+    with pytest.raises(ValueError, match="edges, and this graph has 10,001"):
+        show(tg.stack([Value(1.0)] * 10_001))
 
 
 def test_last_keeps_the_true_gradients():

@@ -64,6 +64,9 @@ class Chain(Inspection):
     def refuse_above(self, limit: int, what: str) -> None:
         if len(self.nodes) > limit:
             raise too_large(what, f"{limit:,} nodes", f"{len(self.nodes):,}")
+        edges = sum(source is not None for node in self.ops for source in node.inputs)
+        if edges > 5 * limit:
+            raise too_large(what, f"{5 * limit:,} edges", f"{edges:,}")
 
     @cached_property
     def users(self) -> dict[Node, list[Node]]:

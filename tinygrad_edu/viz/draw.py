@@ -9,11 +9,13 @@ from .graph import GraphPicture
 from .network import network_picture
 from .picture import Picture
 
+Layer = str | int | Module
+
 
 def draw(
     subject: Node | Module,
     *,
-    collapse: bool | str | Module | Iterable[str | Module] | None = None,
+    collapse: bool | Layer | Iterable[Layer] | None = None,
     last: int | None = None,
     direction: str | None = None,
     show: str | None = None,

@@ -44,13 +44,13 @@ class Groups:
 
     def folded(self, collapse: Any) -> dict[Node, Scope]:
         """For each node that `collapse` hides, the call whose box stands for it."""
-        if not collapse and not isinstance(collapse, Module):
+        if collapse is False:
             return {}
         if collapse is True:
             chosen = {frame for node in self.chain.ops for frame in self.frames(node)[:1]}
             chosen = {scope for scope in chosen if scope.module.parameters()}
         else:
-            wanted = [collapse] if isinstance(collapse, str | Module) else collapse
+            wanted = [collapse] if isinstance(collapse, str | int | Module) else collapse
             chosen = {scope for layer in wanted for scope in self._calls_of(layer)}
         folded: dict[Node, Scope] = {}
         for node in self.chain.nodes:
@@ -63,8 +63,8 @@ class Groups:
         return folded
 
     def _calls_of(self, layer: Any) -> list[Scope]:
-        scopes = self.chain.scopes
-        calls = [scope for scope in scopes if scope.module is layer or scope.name == layer]
+        scopes, name = self.chain.scopes, str(layer) if isinstance(layer, int) else layer
+        calls = [scope for scope in scopes if scope.module is layer or scope.name == name]
         if not calls:
             names = list(dict.fromkeys(scope.name for scope in scopes if scope.name))
             known = f"Its layers are {', '.join(names[:20])}" if names else "It has no named layers"

@@ -42,11 +42,11 @@ document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
   buttons.forEach((button) => button.addEventListener("click", () => show(destination(button.dataset.move))));
   slider.addEventListener("input", () => show(slider.valueAsNumber));
 
-  // A picture that would be too small to read beside the arithmetic goes above it, or scrolls.
+  // A picture that would be too small to read beside the arithmetic scrolls instead.
   const { width, height } = frame.querySelector("svg").viewBox.baseVal;
-  root.style.setProperty("--tg-width", `${0.78 * width}px`);
-  root.style.setProperty("--tg-least", `${0.62 * width}px`);
-  root.style.setProperty("--tg-most", `min(${alone ? 1.7 * width : 1.1 * width}px, ${(79 * width) / height}vh)`);
+  const least = `${0.72 * width}px`;
+  root.style.setProperty("--tg-least", least);
+  root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
   root.tabIndex = 0;
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys for itself
   slider.max = last;
