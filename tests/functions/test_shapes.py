@@ -136,6 +136,7 @@ def test_membership():
         (lambda x: x.topk(5), ValueError, "5 of 4"),
         (lambda x: x.flatten().tril(), ValueError, "matrix"),
         (lambda x: x.gather(0, [0]), ValueError, "as many dimensions"),
+        (lambda x: x.gather(0, [[[-1]]]), IndexError, "one is -1"),
         (lambda x: x[2], IndexError, "index 2 is out of bounds"),
         (lambda x: x[[0.0]], IndexError, "integers or booleans"),
         (lambda x: len(x.sum()), TypeError, r"\.item\(\)"),

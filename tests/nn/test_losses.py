@@ -148,10 +148,12 @@ def test_the_logit_is_found_behind_reshaping(move, is_tracked):
     assert F.binary_cross_entropy(move(z.sigmoid()), [0, 1]) == 60
 
 
-def test_a_probability_that_was_overwritten_is_taken_as_it_is():
-    p = tracked([60.0]).sigmoid()
-    p.data[0] = 0.5
-    assert F.binary_cross_entropy(p, [0]).item() == close_to(log(2))
+@pytest.mark.parametrize("is_tracked", [True, False], ids=["itself", "view"])
+def test_a_probability_that_was_overwritten_is_taken_as_it_is(is_tracked):
+    p = Tensor([60.0], is_tracked).sigmoid()
+    array, given = p.data, p if is_tracked else p[:]
+    array[0] = 0.5
+    assert F.binary_cross_entropy(given, [0]).item() == close_to(log(2))
 
 
 @each_kind

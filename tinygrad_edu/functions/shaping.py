@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import ShapeError
 from ..ops import indexing, piecewise, shapes
 from ..ops.arrays import Array, as_array, dtype_of, shape_of
+from ..ops.checks import require
 from .dimensions import Dims, many_dims, numpy_names_too, one_dim, sizes
 
 
@@ -267,6 +268,12 @@ def gather(x: Any, dim: int, index: Any) -> Any:
     """
     if len(shape_of(index)) != len(shape_of(x)):
         raise ShapeError(f"gather needs an index with as many dimensions as {shape_of(x)}")
+    places = numbers(index)
+    require(
+        places >= 0,
+        places,
+        complaint=lambda bad: IndexError(f"gather counts positions from 0, but one is {bad}"),
+    )
     key: list[Any] = list(np.indices(shape_of(index), sparse=True))
     key[one_dim(dim, len(key))] = index
     return getitem(x, tuple(key))
