@@ -44,7 +44,7 @@ document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
 
   // A picture that would be too small to read beside the arithmetic scrolls instead.
   const { width, height } = frame.querySelector("svg").viewBox.baseVal;
-  const least = `${0.72 * width}px`;
+  const least = `${0.66 * width}px`;
   root.style.setProperty("--tg-least", least);
   root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
   root.tabIndex = 0;
