@@ -130,6 +130,7 @@ class Tracer(ArrayOperand):
     __bool__ = _refuse("an `if` or a `while` on a tensor")
     __float__ = __int__ = __index__ = item = _refuse("turning a tensor into a Python number")
     __array__ = tolist = _refuse("turning a tensor into a NumPy array or a list")
+    repeat = _refuse("NumPy's repeat")  # which is not PyTorch's
     __setitem__ = _refuse("writing to part of a tensor")
 
     def __repr__(self) -> str:

@@ -26,7 +26,9 @@ def _in_place(op: Op) -> Callable[[Any, Any], Any]:
 
     def update(self: "Node", other: Any) -> Any:
         result = op(self, other)
-        return result if is_grad_enabled() or self.op is not None else self._update(result)
+        # An intermediate result has `_saved`, with or without a graph, so both modes agree on it.
+        is_leaf = self.op is None and (self._tracked or not self._saved)
+        return self._update(result) if is_leaf and not is_grad_enabled() else result
 
     return update
 

@@ -11,7 +11,7 @@ from ..ops.arrays import Shape, as_array, shape_of
 from ..ops.op import Options, ieee, own_copies
 from ..ops.reductions import sum_to
 from ..ops.shapes import cast
-from .zero_rule import has_nan, keep_zeros
+from .zero_rule import PASS_G_ON, has_nan, keep_zeros
 
 
 def shares(
@@ -23,30 +23,37 @@ def shares(
     """
     op, options, saved = node.op, node.options, node.saved
     together = run_rule(op, 0, g, operands, options) if op.joint else None
+    may_make_nan = op not in PASS_G_ON
     found: list[Any] = []
     for i, source in enumerate(node.inputs):
-        is_due = source is not None and (wanted is None or source in wanted)
-        if not is_due or (together is None and _rule(op, i) is None):
-            found.append(None)
+        if (
+            source is None
+            or (wanted is not None and source not in wanted)
+            or (together is None and i < len(op.rules) and op.rules[i] is None)
+        ):
+            share = None
         else:
             share = run_rule(op, i, g, operands, options) if together is None else together[i]
-            if share is not g and has_nan(share):
+            if may_make_nan and share is not g and has_nan(share):
                 share = keep_zeros(share, op, i, g, operands, options)
-            found.append(_fit(share, op, i, saved, operands is saved))
+            x = saved[i + 1]
+            if not (
+                type(share) is type(x) is np.ndarray
+                and share.shape == x.shape
+                and share.dtype == x.dtype
+            ):
+                share = _fit(share, op, i, saved, operands is saved)
+        found.append(share)
     return found
-
-
-def _rule(op: Op, i: int) -> Any:
-    if i >= len(op.rules):
-        raise GraphError(
-            f"the op {op.name!r} has no rule for input {i}. Give it one rule per input"
-        )
-    return op.rules[i]
 
 
 def run_rule(op: Any, i: int, g: Any, operands: Sequence[Any], options: Options) -> Any:
     """Run rule i, with the inf or NaN of IEEE where Python's floats would raise or turn complex."""
     if not op.builtin:
+        if i >= len(op.rules):
+            raise GraphError(
+                f"the op {op.name!r} has no rule for input {i}. Give it one rule per input"
+            )
         g, *operands = own_copies([g, *operands])
     try:
         share = op.rules[i](g, *operands, **options)
@@ -60,9 +67,7 @@ def run_rule(op: Any, i: int, g: Any, operands: Sequence[Any], options: Options)
 def _fit(share: Any, op: Op, i: int, saved: Sequence[Any], raw: bool) -> Any:
     """Give a share the shape and the dtype of its input."""
     x = saved[i + 1]
-    if type(share) is type(x) and (
-        type(x) is float or (share.shape == x.shape and share.dtype == x.dtype)
-    ):
+    if type(share) is type(x) is float:
         return share
     if share is None:
         raise GraphError(f"the rule for input {i} of the op {op.name!r} returned nothing")

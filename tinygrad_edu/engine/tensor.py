@@ -1,8 +1,6 @@
 """`Tensor`: an array in the graph. `views.py` says who may write to that array."""
 
 import operator
-from itertools import repeat
-from operator import is_not
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +10,17 @@ from ..errors import DataError, GraphError, ShapeError, TrackedError
 from ..functions.operand import ArrayOperand
 from ..functions.shaping import split_index
 from ..ops import Op, shapes
-from ..ops.arrays import FLOATS, NUMBERS, Array, Shape, as_array, quietly
+from ..ops.arrays import FLOATS, Array, Shape, as_array, quietly
 from ..ops.indexing import fill
 from ..ops.op import Options
 from .conversions import Conversions
+from .evaluate import evaluate
 from .grad_mode import current_mode, is_grad_enabled
 from .logits import note_logit
 from .node import NO_OPTIONS, Node
-from .views import USER, VIEW_OPS, capture, is_linked, lend, link
+from .views import USER, capture, is_linked, lend, settle
+
+_new = object.__new__
 
 
 class Tensor(Node, ArrayOperand, Conversions):
@@ -64,51 +65,30 @@ class Tensor(Node, ArrayOperand, Conversions):
         self._grad_is_own = False
 
     @staticmethod
-    @quietly
     def _apply(op: Op, operands: tuple[Any, ...], options: Options) -> "Tensor":
         """Evaluate op, and record the call if any operand is tracked."""
-        inputs = tuple([x if isinstance(x, Node) and x._tracked else None for x in operands])
-        tracked = any(map(is_not, inputs, repeat(None))) and bool(op.rules) and current_mode()[0]
-        values, ready = [], True
+        inputs: list[Any] = []
+        constants, tracked = {}, False
         for x in operands:
-            if isinstance(x, Tensor):
-                value = capture(x) if tracked and x._writer is not None else x._data
-            elif type(x) in NUMBERS or isinstance(x, Node):
-                values.append(x._data if isinstance(x, Node) else x)
-                continue
+            if not isinstance(x, Node):
+                x = None
+            elif x._tracked:
+                tracked = True
             else:
-                value = as_array(x).copy() if tracked else as_array(x)
-            values.append(value)
-            ready = ready and (op.integers or value.dtype.kind == "f")
-        if not ready:
-            values = op.prepare(values)
-        out = _evaluate(op, values, options)
-        if not tracked:
-            return Tensor._make(out)._settle(op, operands, values, options)
-        out = out if out.dtype.kind == "f" else out.astype(np.float64)
-        node = Tensor._make(out, op, inputs, (out, *values), options)
-        if len(operands) <= 4:
-            node._constants = [
-                x if source is None and isinstance(x, Node) else None
-                for x, source in zip(operands, inputs, strict=True)
-            ]
+                constants[len(inputs)], x = x, None
+            inputs.append(x)
+        tracked = tracked and op.rules != () and current_mode()[0]
+        saved = evaluate(op, operands, options, tracked)
+        node = _new(Tensor)
+        if tracked:
+            node._start(saved[0], op, tuple(inputs), saved, options)
+            node._constants = constants
+        else:
+            node._start(saved[0], None, (), (), NO_OPTIONS)
+            if not settle(node, op, operands[0], saved[1:], options) and not current_mode()[0]:
+                node._saved = saved[:1]
+            note_logit(node, op, operands, saved[1:], options)
         return node
-
-    def _settle(self, op: Op, operands: Any, values: Any, options: Options) -> Self:
-        """An untracked result may share its operand's memory. Make it a proper view, or a copy."""
-        note_logit(self, op, operands[0], values, options)
-        out, x = self._data, operands[0]
-        if type(out) is not np.ndarray or not np.may_share_memory(out, values[0]):
-            return self
-        is_view = op in VIEW_OPS and len(values) == 1 and isinstance(x, Tensor) and x.op is None
-        writer = x._writer if isinstance(x, Tensor) else USER
-        if is_view and writer is None:
-            link(self, x, op, options)
-        elif is_view and writer is USER:
-            self._writer = USER
-        elif writer is not None:
-            self._data = out.copy()
-        return self
 
     _snapshot = capture
 
@@ -277,17 +257,6 @@ class Tensor(Node, ArrayOperand, Conversions):
 @quietly
 def _sum(total: Any, g: Any) -> Any:
     return g if total is None else total + g
-
-
-def _evaluate(op: Op, values: list[Any], options: Options) -> Any:
-    try:
-        out = op(*values, **options)
-    except ValueError as error:
-        if type(error) is not ValueError:
-            raise
-        given = " and ".join(str(getattr(value, "shape", ())) for value in values[:4])
-        raise ShapeError(f"{op.name} failed on shape {given}: {error}") from error
-    return out if type(out) is np.ndarray and out.dtype in FLOATS else as_array(out)
 
 
 def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:

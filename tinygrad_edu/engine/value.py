@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ShapeError
-from ..ops import Op, arithmetic
+from ..ops import Op, arithmetic, elementary, piecewise
 from ..ops.arrays import NUMBERS, as_array
 from ..ops.op import Options
 from .backward import Walk
@@ -47,6 +47,37 @@ def _binary(op: Any, reflected: bool = False) -> Callable[["Value", Any], Any]:
     return operator
 
 
+def _unary(op: Any, general: Callable[[Any], Any]) -> Callable[["Value"], "Value"]:
+    """The same for a method such as `tanh`."""
+    forward = op.scalar
+
+    def method(self: "Value") -> "Value":
+        if not (self._tracked and current_mode()[0]):
+            return general(self)  # type: ignore[no-any-return]
+        node = _new(Value)
+        try:
+            node._data = node._out = forward(self._data)
+        except (ArithmeticError, ValueError):
+            node._data = node._out = op(self._data)
+        node.op, node._left, node._x, node._order = op, self, self._data, next_order()
+        node._tracked, node._grad, node.label = True, 0.0, ""
+        node._inputs = node._call = node._right = node._y = None
+        return node
+
+    method.__name__, method.__doc__ = general.__name__, general.__doc__
+    method.__qualname__ = f"Value.{general.__name__}"
+    return method
+
+
+def apply_to_many(op: Any, operands: tuple[Any, ...]) -> Any:
+    """The same for `op(*operands)`, where there are many operands, as in a neuron's sum."""
+    numbers = [x._data for x in operands if type(x) is Value and x._tracked]
+    if len(numbers) < len(operands) or not current_mode()[0]:
+        return op(*operands)
+    out = op.scalar(*numbers)
+    return Value._make(out, op, operands, (out, *numbers))
+
+
 class Value(Node):
     """A number that records how it is used, so that `backward` can find its gradient.
 
@@ -63,7 +94,7 @@ class Value(Node):
     _left: "Value | None"
     _right: "Value | None"
     _x: float
-    _y: float
+    _y: float | None  # None if the op has one input
     _out: float
 
     _precedence = 2
@@ -114,7 +145,7 @@ class Value(Node):
         if tracked and op.rules and is_grad_enabled():
             return Value._make(saved[0], op, tuple(inputs), saved, options)
         node = Value._make(saved[0], None, (), saved)
-        note_logit(node, op, operands[0], numbers, options)
+        note_logit(node, op, operands, numbers, options)
         return node
 
     __add__, __radd__ = _binary(arithmetic.add), _binary(arithmetic.add, reflected=True)
@@ -123,36 +154,55 @@ class Value(Node):
     __truediv__, __rtruediv__ = _binary(arithmetic.div), _binary(arithmetic.div, reflected=True)
     __pow__, __rpow__ = _binary(arithmetic.power), _binary(arithmetic.power, reflected=True)
 
+    __neg__ = _unary(arithmetic.neg, Node.__neg__)
+    exp, log = _unary(elementary.exp, Node.exp), _unary(elementary.log, Node.log)
+    tanh, relu = _unary(elementary.tanh, Node.tanh), _unary(piecewise.relu, Node.relu)
+    sigmoid = _unary(elementary.sigmoid, Node.sigmoid)
+
     @property
     def inputs(self) -> tuple[Node | None, ...]:
-        return (self._left, self._right) if self._inputs is None else self._inputs
+        if self._inputs is not None:
+            return self._inputs  # type: ignore[no-any-return]
+        return (self._left,) if self._y is None else (self._left, self._right)
 
     @property
     def saved(self) -> tuple[Any, ...]:
-        return (self._out, self._x, self._y) if self._inputs is None else self._saved
+        if self._inputs is not None:
+            return self._saved
+        return (self._out, self._x) if self._y is None else (self._out, self._x, self._y)
 
     @property
     def options(self) -> Options:
         return NO_OPTIONS if self._inputs is None else self._options
 
     def _pass_back(self, g: Any, walk: Walk) -> None:
+        """The chain rule on plain floats. Anything unusual, such as 1 / 0, goes the general way."""
         if not g:
             return  # every share of zero is zero
-        if self._inputs is None:
-            left, right, grads = self._left, self._right, walk.grads
-            left_rule, right_rule = self.op.rules  # type: ignore[union-attr]
-            try:
-                a = 0.0 if left is None else left_rule(g, self._out, self._x, self._y)  # type: ignore[misc]
-                b = 0.0 if right is None else right_rule(g, self._out, self._x, self._y)  # type: ignore[misc]
+        op: Any = self.op
+        grads = walk.grads
+        try:
+            if self._inputs is None:
+                left, right, out, x, y = self._left, self._right, self._out, self._x, self._y
+                if y is None:
+                    a, b = op.rules[0](g, out, x), 0.0
+                else:
+                    a = 0.0 if left is None else op.rules[0](g, out, x, y)
+                    b = 0.0 if right is None else op.rules[1](g, out, x, y)
                 if type(a + b) is float:
                     if left is not None:
                         grads[left] = grads[left] + a if left in grads else a
                     if right is not None:
                         grads[right] = grads[right] + b if right in grads else b
                     return
-            except ArithmeticError:
-                pass
-        walk.pass_back(self, g)  # the general way, which also copes with 1 / 0 and (-1) ** 0.5
+            elif op is arithmetic.weighted_sum:
+                for source, share in zip(self._inputs, op.rules[0](g, *self._saved), strict=True):
+                    grads[source] = grads[source] + share if source in grads else share
+                grads.pop(None, None)  # type: ignore[call-overload]
+                return
+        except ArithmeticError:
+            pass
+        walk.pass_back(self, g)
 
     def _receive(self, g: Any) -> None:
         self._grad = (g or 0.0) + self._grad if self.op is None and self._grad else g

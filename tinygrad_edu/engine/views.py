@@ -8,6 +8,7 @@ An untracked slice, reshape or transpose of a leaf is a view of it, as in NumPy,
 `counts[i][j] += 1` reaches `counts`. When the leaf moves to its copy, its views move with it.
 """
 
+from collections.abc import Sequence
 from sys import getrefcount
 from typing import Any, NamedTuple
 from weakref import WeakSet
@@ -31,11 +32,26 @@ class Link(NamedTuple):
     array: Any
 
 
-def link(view: Any, base: Any, op: Op, options: Options) -> None:
-    view._link = Link(base, op, options, base._data, view._data)
-    if base._views is None:
-        base._views = WeakSet()
-    base._views.add(view)
+def settle(result: Any, op: Op, x: Any, values: Sequence[Any], options: Options) -> bool:
+    """An untracked result may share the memory of its first operand, x. Make it a proper view, and
+    return True; or, where x can be written to behind its back, a copy."""
+    out = result._data
+    if type(out) is not np.ndarray or (out.base is None and out is not values[0]):
+        return False
+    writer = getattr(x, "_writer", USER)
+    is_view = op in VIEW_OPS and len(values) == 1 and getattr(x, "op", op) is None
+    if is_view and writer is None and np.may_share_memory(out, values[0]):
+        result._link = Link(x, op, options, x._data, out)
+        x._views = x._views or WeakSet()
+        x._views.add(result)
+    elif is_view and writer is USER and np.may_share_memory(out, values[0]):
+        result._writer = USER
+    else:
+        result._data = (
+            out if writer is None or not np.may_share_memory(out, values[0]) else out.copy()
+        )
+        return False
+    return True
 
 
 def is_linked(view: Any) -> bool:

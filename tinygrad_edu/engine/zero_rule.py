@@ -11,9 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from ..ops import arithmetic, indexing, piecewise, reductions, shapes
 from ..ops.arrays import Wrapper, shape_of
 from ..ops.op import Options, ieee
 from ..ops.piecewise import gate, where
+
+# The rules of these only move or drop elements of g, so there is nothing to look for.
+PASS_G_ON = {arithmetic.add, arithmetic.sub, arithmetic.neg, reductions.reduce_sum, reductions.mean}
+PASS_G_ON |= {shapes.reshape, shapes.permute, shapes.cat, shapes.stack, indexing.index}
+PASS_G_ON |= {gate, where, piecewise.relu, piecewise.clamp}
 
 
 def _numbers(x: Any) -> Any:

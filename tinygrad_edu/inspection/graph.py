@@ -54,8 +54,7 @@ class Inspection:
 
     def constant(self, node: Node, position: int) -> Node | None:
         """The untracked tensor at that position among the node's operands, if there was one."""
-        constants: list[Node | None] | None = getattr(node, "_constants", None)
-        return constants[position] if constants else None
+        return (getattr(node, "_constants", None) or {}).get(position)
 
     @cached_property
     def _modules(self) -> tuple[list[Scope], dict[Node, str]]:

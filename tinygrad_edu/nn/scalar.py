@@ -6,7 +6,7 @@ from typing import Any
 
 from ..engine.random import python_uniform
 from ..engine.tensor import Tensor
-from ..engine.value import Value
+from ..engine.value import Value, apply_to_many
 from ..errors import ShapeError
 from ..functions import elementwise
 from ..ops.arithmetic import weighted_sum
@@ -78,7 +78,7 @@ class Neuron(_Scalar):
     def one_sample(self, x: list[Any]) -> Any:
         if len(x) != len(self.w):
             raise ShapeError(f"Neuron expects {len(self.w)} inputs but got {len(x)}")
-        z = weighted_sum(*self.w, *x, self.b)
+        z = apply_to_many(weighted_sum, (*self.w, *x, self.b))
         return self.activation(z) if self.nonlin else z
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """What an op can be given: a number, an array, or a wrapper around one."""
 
+from contextvars import Context, copy_context
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,6 +21,10 @@ FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # A decorator. Overflow and 0 / 0 give inf and NaN without a warning; `diagnose` finds their source.
 quietly = np.errstate(all="ignore")
 
+# The same for the hot paths, in a tenth of the time: QUIET.copy().run(f, *arguments). NumPy keeps
+# its settings in the context. f sees no other context variable, so it must work on raw arrays only.
+QUIET = Context().run(quietly(copy_context))
+
 
 class Wrapper:
     """Stands in for a number or an array, and decides what applying an op to it means."""
@@ -34,7 +39,7 @@ class Wrapper:
 def as_array(data: Any) -> Any:
     """View `data` as an array of float64, float32, integers or booleans. Nothing is copied
     needlessly, and a wrapper is returned as it is."""
-    if isinstance(data, Wrapper):
+    if (type(data) is np.ndarray and data.dtype in FLOATS) or isinstance(data, Wrapper):
         return data
     try:
         array = np.asarray(data)

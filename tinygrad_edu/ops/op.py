@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from .arrays import NUMBERS, Wrapper, as_array
+from .arrays import FLOATS, NUMBERS, Wrapper, as_array
 
 Rule = Callable[..., Any]
 Options = dict[str, Any]
@@ -69,7 +69,8 @@ class Op:
         for x in operands:
             if type(x) is np.ndarray:
                 any_arrays = True
-                ready = ready and (self.integers or x.dtype.kind == "f")
+                if not self.integers and x.dtype.kind != "f":
+                    ready = False
             elif type(x) in NUMBERS:
                 pass
             elif not isinstance(x, Wrapper):
@@ -95,15 +96,16 @@ class Op:
             out = as_array(self.forward(*map(ieee, numbers), **options))
         return out if out.ndim else out.item()
 
+    def needs_floats(self, i: int) -> bool:
+        return not self.integers and i < len(self.rules) and self.rules[i] is not None
+
     def prepare(self, operands: Sequence[Any]) -> list[Any]:
         """Turn lists and tables into arrays, and integers into floats where the op needs that."""
         values = [x if type(x) in NUMBERS else as_array(x) for x in operands]
-        if not self.integers:
-            kinds = [x.dtype.kind if isinstance(x, np.ndarray) else "f" for x in values]
-            floats = [x.dtype for x in values if isinstance(x, np.ndarray) and x.dtype.kind == "f"]
-            for i, rule in enumerate(self.rules[: len(values)]):
-                if rule is not None and kinds[i] != "f":
-                    values[i] = values[i].astype(floats[0] if floats else np.float64)
+        for i, x in enumerate(values):
+            if type(x) is np.ndarray and x.dtype.kind != "f" and self.needs_floats(i):
+                floats = [y.dtype for y in values if getattr(y, "dtype", "bool") in FLOATS]
+                values[i] = x.astype(floats[0] if floats else np.float64)
         return values
 
     def __repr__(self) -> str:

@@ -15,6 +15,11 @@ def rows(x: Any) -> Any:
     return x if x.ndim == 2 else reshape(x, shape=(math.prod(x.shape[:-1]), x.shape[-1]))
 
 
+def _dot(a: Any, b: Any) -> Any:
+    """a @ b for vectors and matrices, on which an array's own method has half the overhead."""
+    return a.dot(b) if type(a) is type(b) is np.ndarray else a @ b
+
+
 def _column(g: Any) -> Any:
     return reshape(g, shape=(*g.shape, 1))
 
@@ -43,16 +48,21 @@ matmul = ArrayOp("matmul", np.matmul, _left_rule, _right_rule, integers=True)
 def _times(x: Any, matrix: Any) -> Any:
     """x @ matrix as one large product, however many batch dimensions x has."""
     if x.ndim <= 2:
-        return x @ matrix
+        return _dot(x, matrix)
     return reshape(rows(x) @ matrix, shape=(*x.shape[:-1], matrix.shape[1]))
+
+
+def _linear(x: Any, weight: Any, *bias: Any) -> Any:
+    product = _times(x, weight.T)
+    return product + bias[0] if bias else product
 
 
 # x Wᵀ + b. The bias is optional.
 linear = ArrayOp(
     "linear",
-    lambda x, weight, *bias: _times(x, weight.mT) + bias[0] if bias else _times(x, weight.mT),
+    _linear,
     lambda g, out, x, weight, *bias: _times(g, weight),
-    lambda g, out, x, weight, *bias: rows(g).mT @ rows(x),
+    lambda g, out, x, weight, *bias: _dot(rows(g).T, rows(x)),
     lambda g, out, x, weight, bias: g,
 )
 

@@ -1,12 +1,14 @@
 """Ops that collapse dimensions. `dims` is a sorted tuple of non-negative dimensions."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .arithmetic import detach
-from .arrays import Shape, dtype_of, shape_of
+from .arrays import Array, Shape, dtype_of, shape_of
 from .elementary import sqrt
 from .op import ArrayOp, Op
 from .piecewise import absolute, gate, isfinite, sign, where
@@ -35,14 +37,50 @@ def sum_to(g: Any, shape: Shape) -> Any:
     if g.shape == shape:
         return g
     added = len(g.shape) - len(shape)
+    if g.shape[added:] == shape:
+        return reduce_sum(g, dims=tuple(range(added)), keepdim=False)
     stretched = [added + d for d, size in enumerate(shape) if size != g.shape[added + d]]
     total = reduce_sum(g, dims=(*range(added), *stretched), keepdim=False)
-    return reshape(total, shape=shape) if stretched else total
+    return reshape(total, shape=shape)
+
+
+@lru_cache(maxsize=64)
+def _ones(size: int, dtype: np.dtype[Any]) -> Array:
+    return np.ones(size, dtype)
+
+
+def _sum(x: Array, dims: Shape, keepdim: bool) -> Any:
+    # NumPy starts a new loop for every row. A product with ones is several times quicker.
+    if (
+        x.ndim == 2
+        and len(dims) == 1
+        and x.dtype.kind == "f"
+        and x.shape[dims[0]] <= 1024
+        and x.flags.forc
+    ):
+        if dims[0]:
+            total = x.dot(_ones(x.shape[1], x.dtype))
+            return total[:, None] if keepdim else total
+        total = _ones(len(x), x.dtype).dot(x)
+        return total[None] if keepdim else total
+    return np.add.reduce(x, dims, keepdims=keepdim)
+
+
+def _extreme(ufunc: Any) -> Callable[..., Any]:
+    def forward(x: Array, dims: Shape, keepdim: bool) -> Any:
+        if (
+            dims == (1,) and x.ndim == 2 and x.shape[1] < min(len(x), 32)
+        ):  # likewise, for short rows
+            best = ufunc.reduce(x.T.copy())
+            return best[:, None] if keepdim else best
+        return ufunc.reduce(x, dims, keepdims=keepdim)
+
+    return forward
 
 
 reduce_sum = ArrayOp(
     "sum",
-    lambda x, dims, keepdim: np.add.reduce(x, dims, keepdims=keepdim),
+    _sum,
     lambda g, out, x, dims, keepdim: spread(g, x, dims),
     integers=True,
 )
@@ -62,13 +100,13 @@ def _share_ties(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool) -> Any:
 
 amax = ArrayOp(
     "amax",
-    lambda x, dims, keepdim: np.maximum.reduce(x, dims, keepdims=keepdim),
+    _extreme(np.maximum),
     _share_ties,
     integers=True,
 )
 amin = ArrayOp(
     "amin",
-    lambda x, dims, keepdim: np.minimum.reduce(x, dims, keepdims=keepdim),
+    _extreme(np.minimum),
     _share_ties,
     integers=True,
 )

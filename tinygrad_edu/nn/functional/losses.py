@@ -11,7 +11,7 @@ import numpy as np
 from ...engine.logits import logit_behind
 from ...engine.node import Node
 from ...errors import DataError, LabelError, ShapeError
-from ...functions.shaping import stack, stacked
+from ...functions.shaping import stacked
 from ...ops import Op, losses
 from ...ops.arrays import as_array, shape_of
 from ...ops.checks import require
@@ -148,8 +148,7 @@ def binary_cross_entropy(
     _check_probabilities("binary_cross_entropy", target)
     z = logit_behind(p)
     if z is None and isinstance(output, list):  # stacking untracked nodes forgets their logits
-        logits = [logit_behind(x) if isinstance(x, Node) else None for x in output]
-        z = stack(logits) if logits and all(x is not None for x in logits) else None
+        z = logit_behind(p)
     if z is not None and not isinstance(numbers(z), np.ndarray):  # a compiled step cannot look
         return _weighted(losses.binary_cross_entropy_with_logits, z, target, weight, reduction)
     if z is not None and np.any(extreme := abs(numbers(z)) > (4 if z.dtype == np.float32 else 10)):
