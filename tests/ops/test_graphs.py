@@ -129,3 +129,8 @@ def test_the_quick_operators_of_value_agree_with_tensor_even_at_singular_points(
         for apply in (OPERATORS[op], op):
             found = outcome(tg.Value, apply, pair)
             np.testing.assert_allclose(found, expected, rtol=1e-12, err_msg=str(pair))
+
+
+@pytest.mark.parametrize("reduction", [tg.sum, tg.mean, tg.amax, tg.amin, tg.max, tg.logsumexp])
+def test_a_reduction_of_one_value_is_that_value(reduction):
+    assert tg.value_and_grad(lambda x: 3 * reduction(x))(2.0) == (6.0, 3.0)

@@ -140,8 +140,12 @@ class Subject:
     @classmethod
     def of_node(cls, node: Any, scale: float = 1.0) -> "Subject":
         """One node's op, on its own, at `scale` times the operands that it had."""
+
+        def scaled(x: Any) -> Any:  # a 0-d array must not turn into a number
+            return x * scale if type(x) is float else np.asarray(x * scale)
+
         operands = [
-            x if source is None else variable(x * scale if scale != 1 else x)
+            x if source is None else variable(scaled(x))
             for source, x in zip(node.inputs, node.saved[1:], strict=True)
         ]
         leaves = [(f"input {i}", x) for i, x in enumerate(operands) if isinstance(x, Node)]
