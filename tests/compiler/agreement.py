@@ -1,12 +1,13 @@
 """Training two copies of a model side by side, one of them compiled."""
 
 import copy
+from functools import partial
 
 import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import Tensor, nn
-from tinygrad_edu.compiler.native import NAMES
+from tinygrad_edu.compiler.native import NAMES, PRODUCTS
 
 
 def interpreted(source, weights, scratch, x, y):
@@ -14,6 +15,7 @@ def interpreted(source, weights, scratch, x, y):
     NumPy checks every index, which Numba does not."""
     names = {**NAMES, "select": lambda c, a, b: a if c else b}
     names |= {f"{f.__name__}_{kind}": f for f in (np.exp, np.tanh) for kind in ("f32", "f64")}
+    names |= {name: partial(product, *flips) for name, flips in PRODUCTS.items()}
     exec(source.replace("math.sqrt", "np.sqrt"), names)
 
     @np.errstate(all="ignore")
@@ -21,6 +23,10 @@ def interpreted(source, weights, scratch, x, y):
         return names["train"]([Fields(weights)], [Fields(scratch)], *arguments)
 
     return train
+
+
+def product(flip_a, flip_b, a, b, out, bias):
+    out[...] = (a.T if flip_a else a) @ (b.T if flip_b else b) + (0 if bias is None else bias)
 
 
 class Fields:

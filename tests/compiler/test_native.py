@@ -1,6 +1,7 @@
 """The generated code, through Numba. `pytest tests/compiler --native` does that for every test."""
 
 import math
+from itertools import pairwise
 
 import numba
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import tinygrad_edu as tg
+from tests.compiler.agreement import Twins
 from tests.compiler.test_agreement import training_runs
 from tinygrad_edu import nn, optim
 from tinygrad_edu.compiler.elementary import for_dtype
@@ -57,3 +59,21 @@ def test_exp_and_tanh_match_numpy(real):
     with np.errstate(all="ignore"):
         expected = np.array([np.exp(x.astype(float)), np.tanh(x.astype(float))]).astype(real)
     np.testing.assert_allclose(found, expected, 3 * info.eps, info.smallest_subnormal)
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes", "dtype"),
+    [
+        (13, (7, 37, 1, 16, 3), np.float32),
+        (1, (512, 9, 8), np.float64),
+        (700, (3, 600, 2), np.float64),
+    ],
+)
+def test_products_of_every_awkward_size(rows, sizes, dtype):
+    """Whole tiles, part tiles, single rows and columns, and products that go to BLAS."""
+    model = nn.Sequential(*[nn.Linear(*pair) for pair in pairwise(sizes)]).to(dtype)
+    tolerance = 1e-9 if dtype is np.float64 else 1e-5
+    twins = Twins(model, optim.SGD(model.parameters(), 0.01), F.mse_loss, tolerance)
+    x, y = (tg.randn(rows, n, dtype=dtype).data for n in (sizes[0], sizes[-1]))
+    twins.step(x, y, times=2)
+    assert twins.eager_steps == 0

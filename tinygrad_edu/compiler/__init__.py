@@ -12,7 +12,7 @@ trace.py         one training step, run on tracers
 memory.py        where every array lives
 generate.py      instructions to Python, with elementwise work fused and dead work dropped
 loops.py         one nest of loops, as text
-native.py        Python to machine code, with the exp and tanh of elementary.py
+native.py        Python to machine code, helped by elementary.py and small_products.py
 weights.py       the parameters and optimizer state, on loan to the machine code
 watch.py         noticing when the model is no longer the one that was traced
 step.py          `compile`, which ties these together

@@ -9,7 +9,7 @@ from ..ops import Op, arithmetic, elementary, gaussian, piecewise
 from ..ops.arrays import as_array
 from ..ops.op import Options
 from .builder import Builder, type_name
-from .instructions import Constant, Instruction
+from .instructions import Constant, Instruction, MatrixProduct
 
 # `select` is `a if condition else b` without a jump, so that the loop can use vector instructions.
 MAXIMUM = "select(({0} > {1}) | ({0} != {0}), {0}, {1})"  # NaN wins, as in NumPy
@@ -45,7 +45,7 @@ _WHOLE_POWERS = {1.0: "{0}", 2.0: "{0} * {0}", 3.0: "{0} * {0} * {0}", 0.5: "mat
 @cache
 def ufunc_op(ufunc: Any) -> Any:
     """An op for any of NumPy's elementwise functions, which a custom op's forward may call."""
-    if getattr(np, ufunc.__name__, None) is ufunc and ufunc.nout == 1 and ufunc.signature is None:
+    if ufunc.nout == 1 and ufunc.signature is None and vars(np).get(ufunc.__name__) == ufunc:
         return Op(ufunc.__name__, ufunc, integers=True)
     return None
 
@@ -69,6 +69,13 @@ def lower_formula(
     if op is piecewise.where:
         return _select(builder, "where", dtype, *sources)
 
+    if op is arithmetic.add and _takes_bias(*sources):
+        product, bias = sources
+        row = builder.reshape(builder.packed(bias), (1, *bias.shape))
+        return builder.make(
+            MatrixProduct, "linear", product.shape, dtype, *product.sources, row, is_small=True
+        )
+
     template = TEMPLATES.get(op)
     if (
         template is None
@@ -89,6 +96,12 @@ def lower_formula(
         template = f"{type_name(dtype)}({template})"
     template = template.replace("TYPE", type_name(dtype))
     return builder.formula(op.name, template, dtype, *[builder.cast(x, common) for x in sources])
+
+
+def _takes_bias(product: Instruction, bias: Instruction) -> bool:
+    """A small product can start from a row instead of from zero, which saves a loop."""
+    is_bare = isinstance(product, MatrixProduct) and product.is_small and len(product.sources) == 2
+    return is_bare and (bias.shape, bias.dtype) == (product.shape[1:], product.dtype)
 
 
 def _select(

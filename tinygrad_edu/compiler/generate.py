@@ -127,7 +127,7 @@ class Generator:
                 self._code.append(f"{INDENT}{self.fields[data]}[i] = {name}[u64(start + i)]")
 
     def _plan(
-        self, shape: tuple[int, ...], roots: Iterable[Instruction]
+        self, shape: tuple[int, ...], roots: Iterable[Instruction], is_total: bool = False
     ) -> tuple[list[Instruction], list[Instruction]]:
         """For a loop over these roots: what can be computed inside it, and what must come first."""
         inside, first, stack = set(), set(), list(roots)
@@ -135,7 +135,9 @@ class Generator:
             x = stack.pop()
             if x in inside or x in self._numbers or (isinstance(x, Constant) and not x.shape):
                 continue
-            if is_elementwise(x) and x.shape == shape and x not in self._ready and shape:
+            fits = is_elementwise(x) and x.shape == shape and x not in self._ready and shape
+            # A running total would keep a costly function from working on several numbers at once.
+            if fits and not (is_total and x.name in ("exp", "tanh")):
                 inside.add(x)
                 if isinstance(x, View):
                     first.add(x.sources[0])
@@ -150,7 +152,7 @@ class Generator:
         if is_elementwise(x) and x.shape:
             needs = self._plan(x.shape, [x])[1]
         elif isinstance(x, Accumulate):
-            needs = self._plan(x.sources[0].shape, x.sources)[1]
+            needs = self._plan(x.sources[0].shape, x.sources, is_total=True)[1]
         else:
             needs = list(x.sources)
         return [source for source in needs if not self._is_ready(source)]
@@ -308,30 +310,28 @@ class Generator:
         self._emit(_title(x), loop.lines())
 
     def _matrix_product(self, x: MatrixProduct) -> None:
-        loop, matrices = Loop(x.shape[:-2]), []
-        for operand in (*x.sources, x):
-            base, layout = locate(operand)
-            field = self._field(x) if operand is x else self._stored(base)
-            shape = operand.shape[-2:]
-            flipped = layout.strides[-2:] != Layout.packed(shape).strides
-            shape = shape[::-1] if flipped else shape
-            batch = Layout(
-                0, tuple(stride // (shape[0] * shape[1]) for stride in layout.strides[:-2])
+        loop = Loop(x.shape[:-2])
+        (a, a_t), (b, b_t), (out, _), *bias = (
+            self._matrix(m, loop) for m in (*x.sources[:2], x, *x.sources[2:])
+        )
+        if x.is_small:
+            loop.body.append(
+                f"a{a_t[1:]}_b{b_t[1:]}({a}, {b}, {out}, {bias[0][0] if bias else None})"
             )
-            count = 1 + sum(
-                stride * (n - 1) for stride, n in zip(batch.strides, loop.shape, strict=True)
-            )
-            matrix = field.part(
-                f"{field.name}_matrix",
-                layout.offset,
-                (count, *shape) if count > 1 else shape,
-                numbered=False,
-            )
-            matrices.append(
-                (loop.element(matrix, batch) if count > 1 else str(matrix)) + ".T" * flipped
-            )
-        loop.body.append(f"np.dot({', '.join(matrices)})")
+        else:
+            loop.body.append(f"np.dot({a}{a_t}, {b}{b_t}, {out})")
         self._emit(_title(x), loop.lines())
+
+    def _matrix(self, x: Instruction, loop: Loop) -> tuple[str, str]:
+        """The current matrix of a batch, as it is stored; and ".T" if that is its transpose."""
+        base, layout = locate(x)
+        field = self._stored(base) if base in self._numbers else self._field(base)
+        flipped = layout.strides[-2:] != Layout.packed(x.shape[-2:]).strides
+        shape = x.shape[:-3:-1] if flipped else x.shape[-2:]
+        batch = Layout(0, tuple(stride // math.prod(shape) for stride in layout.strides[:-2]))
+        count = 1 + sum(step * (n - 1) for step, n in zip(batch.strides, loop.shape, strict=True))
+        matrix = field.reshaped(layout.offset, (count, *shape) if count > 1 else shape)
+        return loop.element(matrix, batch) if count > 1 else str(matrix), ".T" * flipped
 
     def _check(self, ok: Instruction) -> None:
         loop, (holds,) = self._begin(ok.shape, [ok], None)

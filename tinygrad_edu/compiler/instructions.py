@@ -97,9 +97,17 @@ class RunningSum(Instruction):
     dim: int = 0
 
 
+MAX_SMALL_INNER = 512  # the longest sum in a small product
+
+
 @dataclass(eq=False)
 class MatrixProduct(Instruction):
-    """Two batches of matrices, with the same batch shape, multiplied pair by pair."""
+    """Two batches of matrices, with the same batch shape, multiplied pair by pair.
+
+    A small product has no batch and is not left to BLAS. It may add a row, sources[2].
+    """
+
+    is_small: bool = False
 
 
 def locate(x: Instruction) -> tuple[Instruction, Layout]:

@@ -15,7 +15,16 @@ from ..ops import Op, arithmetic, checks, indexing, products, reductions, shapes
 from ..ops.arrays import Array, Shape
 from .builder import BOOL, INDEX, Builder
 from .formulas import MAXIMUM, MINIMUM
-from .instructions import Constant, Instruction, Join, Layout, MatrixProduct, RunningSum, locate
+from .instructions import (
+    MAX_SMALL_INNER,
+    Constant,
+    Instruction,
+    Join,
+    Layout,
+    MatrixProduct,
+    RunningSum,
+    locate,
+)
 
 
 def _reduce(
@@ -38,7 +47,18 @@ def _limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     return (-np.inf, np.inf) if dtype.kind == "f" else (False, True)
 
 
-_sum = partial(_reduce, "sum", "{0} + {1}")
+def _sum(b: Builder, out: Array, x: Instruction, dims: Shape, keepdim: bool) -> Instruction:
+    if (
+        dims == (0,)
+        and len(x.shape) == 2
+        and x.dtype.kind == "f"
+        and x.shape[0] > 1
+        and _is_small(1, *x.shape)
+    ):
+        return _matmul(b, out, b.constant(np.ones(x.shape[0], x.dtype)), x)  # a bias's gradient
+    return _reduce("sum", "{0} + {1}", b, out, x, dims, keepdim)
+
+
 _amax = partial(_reduce, "max", MAXIMUM)
 _amin = partial(_reduce, "min", MINIMUM)
 
@@ -199,9 +219,11 @@ def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> In
     batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     (rows, inner), columns = left.shape[-2:], right.shape[-1]
     shape = (*batch, rows, columns)
-    if out.dtype.kind == "f" and not _better_as_loops(rows, inner, columns):
+    if out.dtype.kind == "f" and rows * inner * columns > (256 if batch else 0):
         sources = [_for_blas(b, x, batch) for x in (left, right)]
-        return b.reshape(b.make(MatrixProduct, "product", shape, out.dtype, *sources), out.shape)
+        is_small = not batch and _is_small(rows, inner, columns)
+        product = b.make(MatrixProduct, "product", shape, out.dtype, *sources, is_small=is_small)
+        return b.reshape(product, out.shape)
 
     # outᵢⱼ = Σₖ leftᵢₖ rightₖⱼ, with j innermost, along a row of `right`
     left = b.reshape(left, (*left.shape, 1))
@@ -211,8 +233,8 @@ def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> In
     return b.reshape(b.accumulate("product", kept, Layout.packed(kept), terms), out.shape)
 
 
-def _better_as_loops(rows: int, inner: int, columns: int) -> bool:
-    return rows * inner * columns <= 256
+def _is_small(rows: int, inner: int, columns: int) -> bool:
+    return rows * inner * columns <= 2**19 and inner <= MAX_SMALL_INNER
 
 
 def _for_blas(b: Builder, x: Instruction, batch: Shape) -> Instruction:

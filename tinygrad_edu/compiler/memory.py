@@ -39,6 +39,7 @@ class Record:
     def __init__(self, variable: str) -> None:
         self.variable = variable
         self.fields: dict[str, tuple[np.dtype[Any], int]] = {}
+        self.reshapes: dict[Any, Field] = {}
         self._names, self._size = Names(), 0
 
     def add(self, x: Instruction, numbered: bool = True) -> "Field":
@@ -79,6 +80,15 @@ class Field:
         return self.record.add_at(
             start + offset * kind.base.itemsize, wish, shape, kind.base, numbered
         )
+
+    def reshaped(self, offset: int, shape: Shape) -> "Field":
+        """The same, with several dimensions. Asking twice gives one field."""
+        key = (self.name, offset, shape)
+        if key not in self.record.reshapes:
+            self.record.reshapes[key] = self.part(
+                f"{self.name}_{'x'.join(map(str, shape))}", offset, shape, False
+            )
+        return self.record.reshapes[key]
 
     def of(self, memory: Array, shape: Shape) -> Array:
         """This field of an allocated record, as a view."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ try:
     import scipy  # noqa: F401  (Numba's np.dot calls SciPy's BLAS)
     from numba import types
 
-    from . import elementary
+    from . import elementary, small_products
 except ImportError as error:
     raise MissingExtra.of("tg.compile", "fast") from error
 
@@ -24,6 +24,9 @@ NAMES = {"np": np, "math": math, "select": elementary.select}
 for real in (np.float32, np.float64):
     NAMES |= {f"{name}_{type_name(real)}": f for name, f in elementary.for_dtype(real).items()}
 NAMES |= {type_name(code): np.dtype(code).type for code in "fdbhiqBHIQ"}
+# a_b(a, b, out, bias) is a @ b + bias; aT_b is a.T @ b + bias; and so on.
+PRODUCTS = {f"a{'T' * a}_b{'T' * b}": (a, b) for a in (False, True) for b in (False, True)}
+NAMES |= {name: small_products.product(*flips) for name, flips in PRODUCTS.items()}
 
 
 @lru_cache(maxsize=64)
@@ -49,4 +52,6 @@ def to_machine_code(source: str, weights: Any, scratch: Any, x: Any, y: Any) -> 
             error,
         )
         raise CompileError(f"Numba cannot compile this step: {reason}") from error
-    return lambda *arguments, keep_alive=dispatcher: entry(*arguments)
+    call: Any = partial(entry)
+    call.owner = dispatcher  # the machine code lives as long as this does
+    return call  # type: ignore[no-any-return]

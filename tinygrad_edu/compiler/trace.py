@@ -123,7 +123,7 @@ def trace_step(
 def _gradients(loss: Node) -> dict[Any, Any]:
     visited: list[Any] = []
 
-    def operands_of(node: Node) -> tuple[Any, ...]:
+    def operands_of(node: Node) -> Any:
         visited.append(node.op)
         return node.saved
 

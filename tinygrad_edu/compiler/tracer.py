@@ -66,6 +66,7 @@ class Tracer(ArrayOperand):
         if type(out) not in NUMBERS or not all(type(x) in NUMBERS for x in examples):
             out = as_array(out)  # only Python numbers make one, which is weak in promotions
 
+        result: Instruction | bool | None
         if op in LOWERINGS:
             result = LOWERINGS[op](builder, as_array(out), *instructions, **options)
         else:
@@ -90,6 +91,8 @@ class Tracer(ArrayOperand):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "__call__" and not options and ufunc not in UFUNCS and ufunc_op(ufunc):
             return ufunc_op(ufunc)(*inputs)
+        if method == "reduce" and ufunc in _REDUCTIONS:
+            return _REDUCTIONS[ufunc](*inputs, **{"axis": 0, **options})
         return super().__array_ufunc__(ufunc, method, *inputs, **options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
@@ -144,8 +147,9 @@ def instruction_of(builder: Builder, x: Any) -> Instruction:
     return x.instruction if isinstance(x, Tracer) else builder.constant(x)
 
 
+_REDUCTIONS = {np.add: reducing.sum, np.maximum: reducing.amax, np.minimum: reducing.amin}
 _ALSO_METHODS = {np.sum, np.mean, np.prod, np.var, np.std, np.max, np.min, np.amax, np.amin}
-_ALSO_METHODS |= {np.reshape, np.transpose, np.swapaxes, np.ravel, np.squeeze, np.argmax, np.argmin}  # type: ignore[arg-type]
+_ALSO_METHODS |= {np.reshape, np.transpose, np.swapaxes, np.ravel, np.squeeze, np.argmax, np.argmin}
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, x, y: elementwise.where(condition != 0, x, y),
     np.clip: elementwise.clamp,

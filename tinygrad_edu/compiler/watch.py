@@ -98,20 +98,17 @@ class Watch:
         elif isinstance(thing, FunctionType):
             return self._watch_function(thing)
         elif isinstance(thing, type):
-            names = [
-                (c, n)
-                for c in thing.__mro__
-                if _is_users(c.__module__)
-                for n in vars(c)
-                if n == "__call__" or n[:2] != "__"
-            ]
-            self._attributes += [
-                (c, n) for c, n in names if not isinstance(vars(c)[n], classmethod)
-            ]
-            return [vars(c)[n] for c, n in names]
+            kinds = [kind for kind in thing.__mro__ if _is_users(kind.__module__)]
+            return [member for kind in kinds for member in self._watch_class(kind)]
         elif hasattr(thing, "__dict__") and _has_settings(thing):
             return vars(thing), type(thing)
         return ()
+
+    def _watch_class(self, kind: type) -> tuple[Any, ...]:
+        own = {k: v for k, v in vars(kind).items() if k == "__call__" or not k.startswith("__")}
+        # Reading a class method makes a new object every time, so only its function is followed.
+        self._attributes += [(kind, k) for k in own if getattr(kind, k) is getattr(kind, k)]
+        return tuple(own.values())
 
     def _watch_function(self, function: FunctionType) -> Iterable[Any]:
         cells = [cell for cell in function.__closure__ or () if cell != type(cell)()]
