@@ -17,12 +17,12 @@ COLUMNS = {
     "fit(compile=True)": None,
     "jax.lax.scan": "fit(compile=True)",
 }
-ROUND_SECONDS = 0.05
+ROUND_SECONDS = 0.03
 BATCHES = 20  # in the data of a whole run, which goes through them in order
 
 
 def epochs_for(sizes: tuple[int, ...]) -> int:
-    return 1000 if max(sizes) < 100 else 10
+    return 2000 if max(sizes) < 100 else 25
 
 
 def ours(sizes: tuple[int, ...], rows: int, dtype: str) -> Call:

@@ -9,6 +9,7 @@ import numpy as np
 from .common import Call, forward_and_backward, load, mlp
 
 COLUMNS = {"tinygrad_edu": None, "PyTorch": "tinygrad_edu"}
+ROUND_SECONDS = 0.005
 SIZES = [(24, 12, "float64"), (24, 12, "float32"), (600, 400, "float64"), (600, 400, "float32")]
 
 ACTIVATIONS = ["ReLU", "LeakyReLU", "ELU", "GELU", "Softplus", "Sigmoid", "Tanh", "Dropout"]

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from .common import Call, forward_and_backward, load
-from .layers import COLUMNS, SIZES
+from .layers import COLUMNS, ROUND_SECONDS, SIZES
 
-__all__ = ["COLUMNS", "cases"]
+__all__ = ["COLUMNS", "ROUND_SECONDS", "cases"]
 
 # x and y are matrices of one shape, and i holds a column number for each row.
 EXPRESSIONS = [

@@ -8,7 +8,7 @@ from typing import Any
 from .common import Call
 
 COLUMNS = {"tinygrad_edu": None, "micrograd": "tinygrad_edu"}
-ROUND_SECONDS = 0.5  # long enough to include the garbage collector's slow passes
+ROUND_SECONDS = 0.3  # long enough to include the garbage collector's slow passes
 
 
 def load(library: str) -> tuple[Any, Any]:

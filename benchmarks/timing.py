@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from importlib import import_module
 
-ROUNDS = 7
+ROUNDS = 5
 ROUND_SECONDS = 0.02
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import ArrayOp, Op, Value, nn
-from tinygrad_edu.engine.backward import Walk
+from tinygrad_edu.engine.backward import pass_back
 
 A, B = np.random.default_rng(0).normal(size=(2, 3, 3))
 
@@ -156,14 +156,12 @@ def test_a_cut_in_the_graph_is_blamed_on_no_rule(f, place):
 
 
 def test_a_fault_in_the_walk_itself_is_caught(monkeypatch):
-    pass_back = Walk.pass_back
-
-    def overwriting(walk, node, g):
+    def overwriting(node, g, walk):
         for source in node.inputs:
             walk.grads.pop(source, None)
-        pass_back(walk, node, g)
+        pass_back(node, g, walk)
 
-    monkeypatch.setattr(Walk, "pass_back", overwriting)
+    monkeypatch.setattr(tg.Tensor, "_pass_back", overwriting)
     assert "how their shares are added" in str(mismatch(lambda x: x.sin() + x.exp(), [1.0]))
 
 

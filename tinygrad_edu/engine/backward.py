@@ -5,6 +5,7 @@ until all its users have had their turn, which visiting in reverse topological o
 """
 
 from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -30,10 +31,11 @@ def topological_order(root: "Node", follow: Callable[["Node"], bool] | None = No
     nodes = [root]
     for node in nodes:  # the list grows as we go, so there is no recursion, and no limit on depth
         if node.op is not None and (follow is None or follow(node)):
-            for source in node.inputs:
+            inputs = node.inputs
+            for source in () if len(inputs) > 2 and seen.issuperset(inputs) else inputs:
                 if source not in seen:
                     seen.add(source)
-                    nodes.append(source)  # type: ignore[arg-type]
+                    nodes.append(source)
     nodes.sort(key=attrgetter("_order"))
     return nodes
 
@@ -50,55 +52,47 @@ def backpropagate(
     A node that nothing reached is left out. No `.grad` is touched. Only `wanted` nodes need a
     gradient, if that is given; `operands_of` replaces `node.saved` as what the rules are given.
     """
-    walk = Walk({order[-1]: g}, wanted, operands_of)
-    grads = walk.grads
+    walk = Walk(grads := {order[-1]: g}, wanted, operands_of, {})
     for node in reversed(order):
         if node.op is not None and node in grads:
             if operands_of is None:
-                node._pass_back(grads[node], walk)
+                node._pass_back(grads[node], walk)  # pass_back, or a Value's short cut to it
             else:
-                walk.pass_back(node, grads[node])
+                pass_back(node, grads[node], walk)
     return grads
 
 
+@dataclass(slots=True)
 class Walk:
     """The running totals of one backward pass."""
 
-    __slots__ = ("_buffers", "grads", "operands_of", "wanted")
+    grads: Grads
+    wanted: Container["Node"] | None
+    operands_of: Callable[["Node"], Sequence[Any]] | None
+    buffers: Grads  # the totals that no one else holds, which may be added to in place
 
-    def __init__(
-        self,
-        grads: Grads,
-        wanted: Container["Node"] | None,
-        operands_of: Callable[["Node"], Sequence[Any]] | None,
-    ) -> None:
-        self.grads, self.wanted, self.operands_of = grads, wanted, operands_of
-        self._buffers: Grads = {}  # totals that no one else holds, so may be added to in place
 
-    def pass_back(self, node: "Node", g: Any) -> None:
-        """One step of the chain rule: add each input's share of g to that input's total."""
-        grads = self.grads
-        if (
-            node.op is index
-            and isinstance(g, np.ndarray | np.generic)
-            and self._add_in_place(node, g)
-        ):
-            return
-        operands = node.saved if self.operands_of is None else self.operands_of(node)
-        for source, share in zip(node.inputs, shares(node, g, operands, self.wanted), strict=True):
-            if share is not None:
-                grads[source] = grads[source] + share if source in grads else share  # type: ignore[index]
+def pass_back(node: Any, g: Any, walk: Walk) -> None:
+    """One step of the chain rule: add each input's share of g to that input's total."""
+    grads = walk.grads
+    if node.op is index and _add_in_place(node, g, walk):
+        return
+    operands = node.saved if walk.operands_of is None else walk.operands_of(node)
+    for source, share in zip(node.inputs, shares(node, g, operands, walk.wanted)):  # noqa: B905
+        if share is not None:
+            grads[source] = grads[source] + share if source in grads else share
 
-    def _add_in_place(self, node: Any, g: Any) -> bool:
-        """Picking n elements one by one would cost n² if each share were a whole array of zeros."""
-        source = node.inputs[0]
-        total: Any = self.grads.get(source)
-        if self.operands_of is not None or type(total) is not np.ndarray:
-            return False
-        if total is not self._buffers.get(source):
-            total = self.grads[source] = self._buffers[source] = total.copy()
-        add_at(total, g, *node.saved[2:], **node.options)
-        return True
+
+def _add_in_place(node: Any, g: Any, walk: Walk) -> bool:
+    """Picking n elements one by one would cost n² if each share were a whole array of zeros."""
+    source = node.inputs[0]
+    total: Any = walk.grads.get(source)
+    if walk.operands_of is not None or type(total) is not np.ndarray:
+        return False
+    if total is not walk.buffers.get(source):
+        total = walk.grads[source] = walk.buffers[source] = total.copy()
+    add_at(total, g, *node.saved[2:], **node.options)
+    return True
 
 
 def seed(root: "Node", gradient: Any = None) -> Any:
@@ -108,6 +102,8 @@ def seed(root: "Node", gradient: Any = None) -> Any:
             "this result tracks no gradients: it was made under no_grad, or from constants alone. "
             "Make its inputs with requires_grad=True"
         )
+    if gradient is None and type(root._data) is float:
+        return 1.0
     data = root._data if root.op is None else root.saved[0]
     if gradient is not None:
         gradient = as_array(gradient._data if hasattr(gradient, "_tracked") else gradient)
@@ -116,10 +112,12 @@ def seed(root: "Node", gradient: Any = None) -> Any:
                 f"the gradient has shape {gradient.shape} but the node has {np.shape(data)}"
             )
     if type(data) is float:
-        return 1.0 if gradient is None else float(gradient)
+        return float(gradient)
     if gradient is None and data.size != 1:
         raise GraphError(
             f"a gradient is the slope of one number, but this has shape {data.shape}. Reduce it "
             "with .sum() or .mean(), or pass a gradient of that shape"
         )
+    if gradient is None and not data.ndim:
+        return data.dtype.type(1)  # arithmetic on a NumPy scalar is quicker than on a 0-d array
     return np.array(1 if gradient is None else gradient, data.dtype, ndmin=data.ndim)

@@ -6,47 +6,58 @@ import numpy as np
 
 from ..errors import ShapeError
 from ..ops import Op
-from ..ops.arrays import FLOATS, NUMBERS, QUIET, as_array, quietly
+from ..ops.arrays import NUMBERS, QUIET, as_array, quietly
 from ..ops.op import Options
+from .grad_mode import current_mode
 from .node import Node
 
 
-def evaluate(op: Op, operands: tuple[Any, ...], options: Options, is_kept: bool) -> tuple[Any, ...]:
-    """(out, *the operands' numbers). If a graph is to keep them, no one else can write to them."""
-    values = _ready_values(op, operands) if op.builtin else None
+def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, Any, Any]:
+    """Run op. Return its tracked inputs, or () if it is not to be recorded; the untracked nodes,
+    by position; and (out, *the operands' numbers)."""
+    inputs: list[Any] = []
+    values: list[Any] = []
+    constants, tracked = {}, False
+    is_ready = op.builtin  # true if all are private arrays or numbers, with nothing to convert
+    for x in operands:
+        if not isinstance(x, Node):
+            is_ready = is_ready and type(x) in NUMBERS
+            values.append(x)
+            inputs.append(None)
+            continue
+        if type(x._data) is not np.ndarray or x._writer is not None:  # type: ignore[attr-defined]
+            is_ready = False
+        if x._tracked:
+            tracked = True
+            inputs.append(x)
+        else:
+            is_ready = is_ready and (x._data.dtype.kind == "f" or not op.needs_floats(len(values)))
+            constants[len(values)] = x
+            inputs.append(None)
+        values.append(x._data)
+    tracked = tracked and op.rules != () and current_mode()[0]
+    if not is_ready:
+        values.clear()  # first, because `_snapshot` asks whether anyone else holds an array
+        values = op.prepare([_numbers_of(x, tracked) for x in operands])
+
     try:
-        if values is not None:
+        if is_ready:
             out = QUIET.copy().run(op.forward, *values, **options)
         else:
-            values = op.prepare([_numbers_of(x, is_kept) for x in operands])
             out = _call_quietly(op, values, options)
     except ValueError as error:
-        if type(error) is not ValueError or values is None:
+        if type(error) is not ValueError:
             raise
         given = " and ".join(str(getattr(value, "shape", ())) for value in values[:4])
         raise ShapeError(f"{op.name} failed on shape {given}: {error}") from error
-    if type(out) is not np.ndarray or out.dtype not in FLOATS:
+    if type(out) is not np.ndarray or out.dtype.kind != "f" or not op.builtin:
         out = as_array(out)
-        if is_kept and out.dtype.kind != "f":
-            out = out.astype(np.float64)
-    return out, *values
-
-
-def _ready_values(op: Op, operands: tuple[Any, ...]) -> list[Any] | None:
-    """The usual case: private arrays and Python numbers, which need no copying or converting."""
-    values: list[Any] = []
-    for x in operands:
-        if type(x) not in NUMBERS:
-            if getattr(x, "_writer", "not a tensor") is not None:
-                return None
-            x = x._data
-            if type(x) is not np.ndarray or (x.dtype.kind != "f" and op.needs_floats(len(values))):
-                return None
-        values.append(x)
-    return values
+        out = out.astype(np.float64) if tracked and out.dtype.kind != "f" else out
+    return tuple(inputs) if tracked else (), constants, (out, *values)
 
 
 def _numbers_of(x: Any, is_kept: bool) -> Any:
+    """What a graph keeps must be safe from later writes."""
     if isinstance(x, Node):
         return x._snapshot() if is_kept else x._data
     if type(x) in NUMBERS:

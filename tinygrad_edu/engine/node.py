@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import count
+from operator import attrgetter
 from typing import Any, Self
 
 from ..errors import GraphError, ShapeError, TrackedError
@@ -11,7 +12,7 @@ from ..ops import Op, arithmetic, shapes
 from ..ops.arrays import Shape
 from ..ops.op import Options
 from . import copying
-from .backward import Walk, backpropagate, seed, topological_order
+from .backward import backpropagate, pass_back, seed, topological_order
 from .grad_mode import is_grad_enabled
 
 # Every node takes the next number. An input is older than its result, so sorting by this number
@@ -87,20 +88,9 @@ class Node(Operand):
         self._inputs, self._saved, self._options = inputs, saved, options
         self._call = self._logit = None
 
-    @property
-    def inputs(self) -> tuple["Node | None", ...]:
-        """For each operand of the op, its node, or None if it was a constant."""
-        return self._inputs  # type: ignore[no-any-return]
-
-    @property
-    def saved(self) -> tuple[Any, ...]:
-        """(out, *operands) as the forward pass saw them: what a rule is given after g."""
-        return self._saved
-
-    @property
-    def options(self) -> Options:
-        """The op's keyword arguments."""
-        return self._options
+    inputs = property(attrgetter("_inputs"), doc="Each operand's node, or None for a constant.")
+    saved = property(attrgetter("_saved"), doc="(out, *operands), as the forward pass saw them.")
+    options = property(attrgetter("_options"), doc="The op's keyword arguments.")
 
     @property
     def shape(self) -> Shape:
@@ -144,9 +134,7 @@ class Node(Operand):
         for node in order:
             node._receive(grads.get(node))
 
-    def _pass_back(self, g: Any, walk: Walk) -> None:
-        """Hand each input its share of g, the gradient at this node."""
-        walk.pass_back(self, g)
+    _pass_back = pass_back
 
     def _receive(self, g: Any) -> None:
         """Store what a backward pass found. None means that no gradient arrived."""

@@ -9,9 +9,11 @@ from ..errors import GraphError, ShapeError
 from ..ops import Op
 from ..ops.arrays import Shape, as_array, shape_of
 from ..ops.op import Options, ieee, own_copies
-from ..ops.reductions import sum_to
+from ..ops.reductions import sum_to, total
 from ..ops.shapes import cast
 from .zero_rule import PASS_G_ON, has_nan, keep_zeros
+
+_NUMPY = (np.ndarray, np.generic)
 
 
 def shares(
@@ -23,7 +25,9 @@ def shares(
     """
     op, options, saved = node.op, node.options, node.saved
     together = run_rule(op, 0, g, operands, options) if op.joint else None
-    may_make_nan = op not in PASS_G_ON
+    is_simple = op.builtin and isinstance(g, _NUMPY)
+    # The zero rule can act only if g holds a zero, which the g of a loss does not.
+    may_make_nan = op not in PASS_G_ON and not (is_simple and not g.ndim and g)
     found: list[Any] = []
     for i, source in enumerate(node.inputs):
         if (
@@ -33,7 +37,12 @@ def shares(
         ):
             share = None
         else:
-            share = run_rule(op, i, g, operands, options) if together is None else together[i]
+            if together is not None:
+                share = together[i]
+            elif is_simple:
+                share = op.rules[i](g, *operands, **options)
+            else:
+                share = run_rule(op, i, g, operands, options)
             if may_make_nan and share is not g and has_nan(share):
                 share = keep_zeros(share, op, i, g, operands, options)
             x = saved[i + 1]
@@ -69,6 +78,9 @@ def _fit(share: Any, op: Op, i: int, saved: Sequence[Any], raw: bool) -> Any:
     x = saved[i + 1]
     if type(share) is type(x) is float:
         return share
+    is_arrays = type(share) is type(x) is np.ndarray and share.dtype == x.dtype
+    if is_arrays and op.builtin and share.shape[1:] == x.shape and x.ndim:
+        return total(share, (0,), False)  # the usual case, a bias
     if share is None:
         raise GraphError(f"the rule for input {i} of the op {op.name!r} returned nothing")
     share = as_array(share._data if raw and hasattr(share, "_tracked") else share)
@@ -88,7 +100,7 @@ def _fit(share: Any, op: Op, i: int, saved: Sequence[Any], raw: bool) -> Any:
 def _was_broadcast(shape: Shape, to: Shape, saved: Sequence[Any]) -> bool:
     """Whether the forward pass can have stretched an input of this shape to that one."""
     if to == shape_of(saved[0]) and to[len(to) - len(shape) :] == shape:
-        return True  # the usual case, a bias or a number
+        return True
     try:
         stretched = np.broadcast_shapes(shape, to) == to
         return stretched and (

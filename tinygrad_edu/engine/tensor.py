@@ -1,6 +1,7 @@
 """`Tensor`: an array in the graph. `views.py` says who may write to that array."""
 
 import operator
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -67,21 +68,10 @@ class Tensor(Node, ArrayOperand, Conversions):
     @staticmethod
     def _apply(op: Op, operands: tuple[Any, ...], options: Options) -> "Tensor":
         """Evaluate op, and record the call if any operand is tracked."""
-        inputs: list[Any] = []
-        constants, tracked = {}, False
-        for x in operands:
-            if not isinstance(x, Node):
-                x = None
-            elif x._tracked:
-                tracked = True
-            else:
-                constants[len(inputs)], x = x, None
-            inputs.append(x)
-        tracked = tracked and op.rules != () and current_mode()[0]
-        saved = evaluate(op, operands, options, tracked)
+        inputs, constants, saved = evaluate(op, operands, options)
         node = _new(Tensor)
-        if tracked:
-            node._start(saved[0], op, tuple(inputs), saved, options)
+        if inputs:
+            node._start(saved[0], op, inputs, saved, options)
             node._constants = constants
         else:
             node._start(saved[0], None, (), (), NO_OPTIONS)
@@ -120,7 +110,7 @@ class Tensor(Node, ArrayOperand, Conversions):
     def grad(self) -> Any:
         """The gradient that `backward` found, as a NumPy array. It starts as None."""
         if self._grad is not None and not self._grad_is_own:
-            self._grad, self._grad_is_own = self._grad.copy(), True
+            self._grad, self._grad_is_own = np.array(self._grad, order="C"), True
         return self._grad
 
     @grad.setter
@@ -142,9 +132,9 @@ class Tensor(Node, ArrayOperand, Conversions):
                 raise GraphError(
                     f"a tensor had shape {g.shape} in the forward pass, but has {self.shape} now"
                 )
-            if self._grad is not None or g.dtype != self._data.dtype:
+            if self._grad is not None or g.dtype is not self._data.dtype:
                 g = _sum(self._grad, g).astype(self.dtype, copy=False)
-        self._grad, self._grad_is_own = np.asarray(g) if isinstance(g, np.generic) else g, False
+        self._grad, self._grad_is_own = g, False
 
     def _update(self, result: Any) -> Any:
         if result.shape != self.shape or not np.can_cast(result.dtype, self.dtype, "same_kind"):
@@ -175,13 +165,10 @@ class Tensor(Node, ArrayOperand, Conversions):
             raise DataError(f"a tensor of {self.dtype} cannot hold {value}. Make it of floats")
         self.data[where] = value
 
-    @property
-    def shape(self) -> Shape:
-        return self._data.shape  # type: ignore[no-any-return]
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._data.dtype  # type: ignore[no-any-return]
+    # These are read many times in every step, so they are spelled in a way that runs no Python.
+    shape: Shape = property(attrgetter("_data.shape"))  # type: ignore[assignment]
+    ndim: int = property(attrgetter("_data.ndim"))  # type: ignore[assignment]
+    dtype: np.dtype[Any] = property(attrgetter("_data.dtype"))  # type: ignore[assignment]
 
     def requires_grad_(self, wanted: bool = True) -> Self:
         if wanted and self.dtype.kind != "f":

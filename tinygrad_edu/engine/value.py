@@ -1,6 +1,7 @@
 """`Value`: one number in the graph."""
 
 from collections.abc import Callable
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ from ..errors import ShapeError
 from ..ops import Op, arithmetic, elementary, piecewise
 from ..ops.arrays import NUMBERS, as_array
 from ..ops.op import Options
-from .backward import Walk
+from .backward import Walk, pass_back
 from .grad_mode import current_mode, is_grad_enabled
 from .logits import note_logit
 from .node import NO_OPTIONS, Node, next_order
 from .tensor import Tensor
 
 _new = object.__new__
+_weighted_sum: Any = arithmetic.weighted_sum
 
 
 def _binary(op: Any, reflected: bool = False) -> Callable[["Value", Any], Any]:
@@ -64,18 +66,29 @@ def _unary(op: Any, general: Callable[[Any], Any]) -> Callable[["Value"], "Value
         node._inputs = node._call = node._right = node._y = None
         return node
 
-    method.__name__, method.__doc__ = general.__name__, general.__doc__
+    method.__name__, method.__doc__ = general.__name__, f"`tg.{op.name}`, as a method."
     method.__qualname__ = f"Value.{general.__name__}"
     return method
 
 
-def apply_to_many(op: Any, operands: tuple[Any, ...]) -> Any:
-    """The same for `op(*operands)`, where there are many operands, as in a neuron's sum."""
-    numbers = [x._data for x in operands if type(x) is Value and x._tracked]
-    if len(numbers) < len(operands) or not current_mode()[0]:
-        return op(*operands)
-    out = op.scalar(*numbers)
-    return Value._make(out, op, operands, (out, *numbers))
+def weighted_sums(x: list[Any]) -> Callable[[list[Any], Any], Any]:
+    """The same for `weighted_sum(*w, *x, b)`. All the neurons of a layer share x, which is read
+    once: this returns the function of w and b."""
+    op = _weighted_sum
+    sources = [v if type(v) is Value and v._tracked else None for v in x]
+    numbers = [v if source is None else v._data for v, source in zip(x, sources, strict=True)]
+    is_usual = current_mode()[0] and NUMBERS.issuperset(map(type, numbers))
+
+    def weighted_sum(w: list[Any], b: Any) -> Any:
+        weights = [v._data for v in w if type(v) is Value and v._tracked]
+        if not (is_usual and len(weights) == len(x) and type(b) is Value and b._tracked):
+            return op(*w, *x, b)
+        out = sum(map(mul, weights, numbers), b._data)
+        node = _new(Value)
+        node._start(out, op, (*w, *sources, b), (out, *weights, *numbers, b._data), NO_OPTIONS)
+        return node
+
+    return weighted_sum
 
 
 class Value(Node):
@@ -195,14 +208,14 @@ class Value(Node):
                     if right is not None:
                         grads[right] = grads[right] + b if right in grads else b
                     return
-            elif op is arithmetic.weighted_sum:
+            elif op is _weighted_sum:
+                so_far = grads.get
                 for source, share in zip(self._inputs, op.rules[0](g, *self._saved), strict=True):
-                    grads[source] = grads[source] + share if source in grads else share
-                grads.pop(None, None)  # type: ignore[call-overload]
+                    grads[source] = so_far(source, 0.0) + share  # a constant's goes to None
                 return
         except ArithmeticError:
             pass
-        walk.pass_back(self, g)
+        pass_back(self, g, walk)
 
     def _receive(self, g: Any) -> None:
         self._grad = (g or 0.0) + self._grad if self.op is None and self._grad else g

@@ -27,9 +27,9 @@ def _numbers(x: Any) -> Any:
 
 
 def has_nan(share: Any) -> bool:
-    if type(share) is np.ndarray:  # the sum of squares is NaN only if an element is, and is quick
-        flat = share.ravel("K")
-        return math.isnan(flat.dot(flat))
+    if type(share) is np.ndarray:
+        flat = share if share.flags.c_contiguous else share.ravel("K")
+        return flat.size > 0 and math.isnan(flat.item(flat.argmax()))  # argmax finds a NaN first
     if isinstance(share, float | np.floating):
         return math.isnan(share)
     return hasattr(share, "_data") and has_nan(share._data)  # a node, or a tracer's example

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ..ops import Op, arithmetic, elementary, piecewise
+from ..ops import Op, arithmetic, elementary, piecewise, shapes
 from ..ops.arrays import Shape, Wrapper, dtype_of
 from ..ops.products import matmul
 from . import elementwise, products, ranking, reducing, shaping
@@ -52,7 +52,12 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
 
 
 def _forward(op: Op) -> Callable[[T, Any], T]:
-    return lambda self, other: op(self, other)
+    def operator(self: Any, other: Any) -> Any:
+        if getattr(other, "_precedence", 0) > self._precedence:
+            return op(self, other)
+        return self._apply(op, (self, other), {})  # what op(self, other) would find its way to
+
+    return operator
 
 
 def _reflected(op: Op) -> Callable[[T, Any], T]:
@@ -146,12 +151,12 @@ class ArrayOperand(Operand):
     @property
     def T(self) -> Any:
         """All the dimensions, reversed."""
-        return shaping.permute(self, *reversed(range(self.ndim)))
+        return shapes.permute(self, dims=tuple(reversed(range(self.ndim))))
 
     @property
     def mT(self) -> Any:
         """The last two dimensions swapped: each matrix of a batch, transposed."""
-        return shaping.transpose(self, -2, -1)
+        return self.T if self.ndim == 2 else shaping.transpose(self, -2, -1)
 
     def numel(self) -> int:
         """The number of elements."""

@@ -25,8 +25,9 @@ def find_scopes(order: Sequence[Node]) -> list[Scope]:
     for node in order:
         call = node._call
         while call is not None:
-            calls.setdefault(call.start, (call, []))[1].append(node)
-            call = call.inner
+            _, start, _, inner = call
+            calls.setdefault(start, (call, []))[1].append(node)
+            call = inner
 
     # Calls nest like brackets, so one sweep through the creation numbers sorts everything out.
     events: list[tuple[int, Node | None]] = [(start, None) for start in calls]
@@ -38,9 +39,9 @@ def find_scopes(order: Sequence[Node]) -> list[Scope]:
             open_calls.pop()
         current = open_calls[-1][1] if open_calls else None
         if made is None:
-            call, outputs = calls[time]
-            scopes.append(Scope(call.module, "", current, outputs))
-            open_calls.append((call.stop, scopes[-1]))
+            (module, _, stop, _), outputs = calls[time]
+            scopes.append(Scope(module, "", current, outputs))
+            open_calls.append((stop, scopes[-1]))
         elif current is not None:
             current.nodes.append(made)
     return scopes

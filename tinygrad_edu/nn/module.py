@@ -1,7 +1,7 @@
 """A module holds parameters and other modules, and computes something with them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,16 +30,11 @@ class Parameter(Tensor):
         )
 
 
-class Call(NamedTuple):
-    """One call of a module, kept by the nodes that it returned, for pictures and diagnosis.
+# A node that a module returned keeps (module, start, stop, inner), for pictures and diagnosis. The
+# call made the nodes numbered between start and stop; inner is a call that returned the same node.
+Call = tuple["Module", int, int, Any]
 
-    The call made exactly the nodes whose creation numbers lie between `start` and `stop`.
-    """
-
-    module: "Module"
-    start: int
-    stop: int
-    inner: "Call | None"  # a call inside this one that returned the same node
+_SEQUENCES = (list, tuple)
 
 
 class Module:
@@ -65,9 +60,9 @@ class Module:
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         start = next_order()
         output = self.forward(*inputs, **options)
-        for node in output if type(output) in (list, tuple) else (output,):
-            if isinstance(node, Node) and node._order > start and node.op is not None:
-                node._call = tuple.__new__(Call, (self, start, next_order(), node._call))
+        for node in output if isinstance(output, _SEQUENCES) else (output,):
+            if isinstance(node, Node) and node.op is not None and node._order > start:
+                node._call = (self, start, next_order(), node._call)
         return output
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -85,13 +80,11 @@ class Module:
         )
         self._buffers = (*self._buffers, name)
 
-    def _members(self, prefix: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
+    def _members(self) -> list[tuple[str, Any]]:
         """Every module, parameter and buffer in here, under each dotted name that leads to it."""
-        for name, member in vars(self).items():
-            if name in self._buffers and member is not None:
-                yield prefix + name, member
-            else:
-                yield from _search(prefix + name, member, (*above, id(self)))
+        found: list[tuple[str, Any]] = []
+        _search(self, "", [], found)
+        return found
 
     def _each_once(self, kinds: Any) -> list[tuple[str, Any]]:
         found: dict[int, tuple[str, Any]] = {}
@@ -217,22 +210,31 @@ def _inner_first(module: Module, seen: set[int]) -> Iterator[Module]:
         yield module
 
 
-def _search(name: str, member: Any, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
-    if isinstance(member, Parameter) or (isinstance(member, Value) and not member.saved):
-        yield name, member
-    elif id(member) in above:
-        pass  # a layer that points back at its owner
-    elif isinstance(member, Module):
-        yield name, member
-        yield from member._members(f"{name}.", above)
-    elif isinstance(member, list | tuple | dict):
-        for key, item in member.items() if isinstance(member, dict) else enumerate(member):
-            if not isinstance(item, int | float | str):
-                yield from _search(f"{name}.{key}", item, (*above, id(member)))
-    elif isinstance(member, set | frozenset) and any(
-        isinstance(x, Module | Parameter) for x in member
-    ):
-        raise TypeError(f"{name} keeps layers in a set, which has no order. Use a list or a dict")
+def _search(owner: Any, prefix: str, above: list[int], found: list[tuple[str, Any]]) -> None:
+    """Add what a module or a container holds to `found`. `above` holds the ids of its owners."""
+    buffers, above = getattr(owner, "_buffers", ()), [*above, id(owner)]
+    holder = vars(owner) if isinstance(owner, Module) else owner
+    for key, member in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if isinstance(member, Node):
+            if isinstance(member, Parameter) or key in buffers or _is_scalar_parameter(member):
+                found.append((f"{prefix}{key}", member))
+        elif isinstance(member, _HOLDERS) and id(member) not in above:  # it may point back up
+            if isinstance(member, Module):
+                found.append((f"{prefix}{key}", member))
+            _search(member, f"{prefix}{key}.", above, found)
+        elif isinstance(member, set | frozenset) and any(
+            isinstance(x, Module | Parameter) for x in member
+        ):
+            raise TypeError(
+                f"{prefix}{key} keeps layers in a set, which has no order. Use a list or a dict"
+            )
+
+
+def _is_scalar_parameter(node: Node) -> bool:
+    return isinstance(node, Value) and node.op is None and not node._saved
+
+
+_HOLDERS = (Module, list, tuple, dict)
 
 
 def _checked(name: str, data: Any, node: Any) -> Any:

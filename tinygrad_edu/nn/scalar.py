@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from ..engine.node import Node, next_order
 from ..engine.random import python_uniform
 from ..engine.tensor import Tensor
-from ..engine.value import Value, apply_to_many
+from ..engine.value import Value, weighted_sums
 from ..errors import ShapeError
 from ..functions import elementwise
-from ..ops.arithmetic import weighted_sum
 from .layers import check_sizes
 from .module import Module
 
@@ -76,9 +76,12 @@ class Neuron(_Scalar):
         self.activation = _function(activation)
 
     def one_sample(self, x: list[Any]) -> Any:
+        return self._respond(x, weighted_sums(x))
+
+    def _respond(self, x: list[Any], weighted_sum: Callable[..., Any]) -> Any:
         if len(x) != len(self.w):
             raise ShapeError(f"Neuron expects {len(self.w)} inputs but got {len(x)}")
-        z = apply_to_many(weighted_sum, (*self.w, *x, self.b))
+        z = weighted_sum(self.w, self.b)
         return self.activation(z) if self.nonlin else z
 
     def __repr__(self) -> str:
@@ -105,7 +108,17 @@ class Layer(_Scalar):
         self.neurons = [Neuron(nin, **options) for _ in range(nout)]
 
     def one_sample(self, x: list[Any]) -> Any:
-        outputs = [neuron(x) for neuron in self.neurons]
+        # This is [neuron(x) for neuron in self.neurons], with x read only once.
+        weighted_sum, outputs = weighted_sums(x), []
+        for neuron in self.neurons:
+            if type(neuron) is Neuron:
+                start = next_order()
+                out = neuron._respond(x, weighted_sum)
+                if isinstance(out, Node):
+                    out._call = (neuron, start, next_order(), out._call)
+            else:
+                out = neuron(x)
+            outputs.append(out)
         return outputs if len(outputs) > 1 else outputs[0]
 
     def __repr__(self) -> str:

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+import numpy as np
+
 from .arrays import Shape
-from .elementary import exp, expm1, log, log1p, sigmoid, sqrt
+from .elementary import exp, expm1, log1p, sigmoid, sqrt
 from .gaussian import normal_cdf, normal_density
 from .op import ArrayOp, Op
-from .piecewise import absolute, gate, isfinite, minimum, relu, where
-from .reductions import amax, mean, reduce_sum, unreduce
-from .shapes import reshape
+from .piecewise import absolute, gate, maximum, minimum, relu, where
+from .reductions import count, largest, reduce_sum, total, unreduce
 
 leaky_relu = Op(
     "leaky_relu",
-    lambda x, slope: relu(x) + slope * minimum(x, 0.0),
+    lambda x, slope: maximum(x, slope * x) if 0 < slope <= 1 else where(x > 0, x, slope * x),
     lambda g, out, x, slope: gate(g, x > 0) + gate(slope * g, x <= 0),
 )
 
@@ -42,30 +43,26 @@ softplus = Op(
 )
 
 
-def shifted(x: Any, dims: Shape) -> Any:
-    """x minus its largest element. Softmax is unchanged by this, and exp can no longer overflow."""
-    return x - amax(x, dims=dims, keepdim=True)
-
-
 def _total(x: Any, dims: Shape) -> Any:
     return reduce_sum(x, dims=dims, keepdim=True)
 
 
+# Subtracting the largest element leaves a softmax as it is, and then exp cannot overflow.
 def _softmax(x: Any, dims: Shape) -> Any:
-    powers = exp(shifted(x, dims))
-    return powers / _total(powers, dims)
+    powers = np.exp(x - largest(x, dims, True))
+    return powers / total(powers, dims, True)
 
 
 def _log_softmax(x: Any, dims: Shape) -> Any:
-    x = shifted(x, dims)
-    return x - log(_total(exp(x), dims))
+    x = x - largest(x, dims, True)
+    return x - np.log(total(np.exp(x), dims, True))
 
 
 def _logsumexp(x: Any, dims: Shape, keepdim: bool) -> Any:
-    top = amax(x, dims=dims, keepdim=True)
-    top = gate(top, isfinite(top))  # shifting by ±∞ would give NaN
-    total = reduce_sum(exp(x - top), dims=dims, keepdim=keepdim)
-    return log(total) + reshape(top, shape=total.shape)
+    top = largest(x, dims, True)
+    top = gate(top, np.isfinite(top))  # subtracting ±∞ would give NaN
+    powers = total(np.exp(x - top), dims, keepdim)
+    return np.log(powers) + top.reshape(powers.shape)
 
 
 # ∂outᵢ/∂xⱼ = outᵢ (δᵢⱼ - outⱼ)
@@ -83,19 +80,18 @@ logsumexp = ArrayOp(
 )
 
 
-def _inverse_spread(d: Any, dims: Shape, eps: float) -> Any:
-    return 1 / sqrt(mean(d * d, dims=dims, keepdim=True) + eps)
-
-
 def _standardize(x: Any, dims: Shape, eps: float) -> Any:
-    d = x - mean(x, dims=dims, keepdim=True)
-    return d * _inverse_spread(d, dims, eps)
+    n = count(x, dims)
+    d = x - total(x, dims, True) / n
+    return d / np.sqrt(total(d * d, dims, True) / n + eps)
 
 
 def _standardize_rule(g: Any, out: Any, x: Any, dims: Shape, eps: float) -> Any:
+    n = count(x, dims)
+    d = x - _total(x, dims) / n
     # The output cannot change its mean or its length, so those two directions are taken out of g.
-    free = g - mean(g, dims=dims, keepdim=True) - out * mean(g * out, dims=dims, keepdim=True)
-    return free * _inverse_spread(x - mean(x, dims=dims, keepdim=True), dims, eps)
+    free = g - _total(g, dims) / n - out * (_total(g * out, dims) / n)
+    return free / sqrt(_total(d * d, dims) / n + eps)
 
 
 # (x - mean) / √(variance + eps): the heart of batch and layer normalisation.

@@ -25,6 +25,10 @@ quietly = np.errstate(all="ignore")
 # its settings in the context. f sees no other context variable, so it must work on raw arrays only.
 QUIET = Context().run(quietly(copy_context))
 
+# glibc hands freed memory back to the system, and faults it in again at the next step, unless it
+# has once seen a larger block freed. This block is never touched, so it costs nothing.
+np.empty(2**25 - 2**16, np.uint8)
+
 
 class Wrapper:
     """Stands in for a number or an array, and decides what applying an op to it means."""

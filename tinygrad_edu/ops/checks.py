@@ -7,6 +7,8 @@ import numpy as np
 
 from .op import ArrayOp
 
+_INT64 = np.dtype(np.int64)
+
 
 def _require(ok: Any, x: Any, complaint: Callable[[Any], Exception]) -> bool:
     if np.count_nonzero(ok) < np.size(ok):
@@ -19,10 +21,9 @@ require = ArrayOp("require", _require, integers=True)
 
 
 def _all_below(x: Any, limit: int) -> bool:
-    if x.dtype != np.int64 or not x.size:
+    if x.dtype != _INT64 or not x.size:
         return False
-    unsigned = x.view(np.uint64).ravel()  # read like this, a negative number is a huge one
-    return bool(unsigned[unsigned.argmax()] < limit)
+    return bool(x.item(x.argmin()) >= 0 and x.item(x.argmax()) < limit)  # quicker than min and max
 
 
 # Quickly, whether x holds only 64-bit integers from 0 to limit - 1, as labels nearly always do.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .arrays import shape_of
 from .elementary import log, log1p, sigmoid
 from .op import ArrayOp, Op, Rule
 from .piecewise import absolute, clamp, flat, gate, maximum, minimum, relu, sign, step
-from .reductions import reduce_sum
+from .reductions import largest, reduce_sum, total
 
 Formula = Callable[..., Any]
 
@@ -20,8 +21,11 @@ def reduce(costs: Any, reduction: str) -> Any:
     if reduction == "none":
         return costs
     shape = shape_of(costs)
-    total = reduce_sum(costs, dims=tuple(range(len(shape))), keepdim=False)
-    return total / math.prod(shape) if reduction == "mean" else total
+    if type(costs) is np.ndarray:  # in a forward, which is quicker without the op
+        summed = np.add.reduce(costs, None)
+    else:
+        summed = reduce_sum(costs, dims=tuple(range(len(shape))), keepdim=False)
+    return summed / math.prod(shape) if reduction == "mean" else summed
 
 
 def _per_cost(g: Any, reduction: str, costs: int) -> Any:
@@ -114,22 +118,38 @@ perceptron_loss = _loss(
 zero_one_loss = _loss("zero_one_loss", lambda z, y: 1 - step(y * z), flat, None)
 
 
+_counting = lru_cache(maxsize=16)(np.arange)
+
+
 def is_class(labels: Any, classes: int) -> Any:
     """One-hot booleans: for n labels, an (n, classes) array."""
-    return labels[..., None] == np.arange(classes)
+    return labels[..., None] == _counting(classes)
 
 
 def _picked(scores: Any, labels: Any) -> Any:
-    return scores[np.arange(len(labels)), labels]
+    return scores[_counting(len(labels)), labels]
 
 
 def _per_row(g: Any, reduction: str, scores: Any) -> Any:
     return g[:, None] if reduction == "none" else _per_cost(g, reduction, len(scores))
 
 
-def _cross_entropy_rule(g: Any, out: Any, z: Any, labels: Any, reduction: str) -> Any:
-    prediction, target = softmax(z, dims=(1,)), is_class(labels, z.shape[1])
-    return _per_row(g, reduction, z) * (prediction - target)
+def _cross_entropy(z: Any, labels: Any, reduction: str, memo: Any = None) -> Any:
+    shifted = z - largest(z, (1,), True)
+    powers = np.exp(shifted)
+    sums = total(powers, (1,), False)
+    if memo is not None:
+        memo[:] = z, powers, sums[:, None]
+    return reduce(np.log(sums) - _picked(shifted, labels), reduction)
+
+
+def _cross_entropy_rule(
+    g: Any, out: Any, z: Any, labels: Any, reduction: str, memo: Any = None
+) -> Any:
+    # The forward pass's softmax is reused only for the very same array. If z is a node, it must be
+    # found again from z, or the second derivative would silently be lost.
+    prediction = memo[1] / memo[2] if memo and memo[0] is z else softmax(z, dims=(1,))
+    return _per_row(g, reduction, z) * (prediction - is_class(labels, z.shape[1]))
 
 
 # These take scores of shape (n, classes), and n class numbers.
@@ -142,12 +162,7 @@ nll_loss = ArrayOp(
     None,
 )
 
-cross_entropy = ArrayOp(
-    "cross_entropy",
-    lambda z, labels, reduction: nll_loss.forward(log_softmax(z, dims=(1,)), labels, reduction),
-    _cross_entropy_rule,
-    None,
-)
+cross_entropy = ArrayOp("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
 
 
 def _soft_cross_entropy(z: Any, t: Any, reduction: str) -> Any:

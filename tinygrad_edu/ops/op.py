@@ -55,8 +55,11 @@ class Op:
         self.rules = rules
         self.scalar = scalar
         self.integers = integers
-        self.home = str(sys._getframe(1).f_globals.get("__name__"))  # the module that made it
-        self.builtin = self.home.startswith(f"{__package__}.")
+        caller = sys._getframe(1).f_globals
+        self.home = str(caller.get("__name__"))  # the module that made it
+        self.builtin = self.home.startswith(f"{__package__}.") and caller is vars(
+            sys.modules[self.home]
+        )
         if self.builtin:
             BUILTIN_OPS[name] = self
 

@@ -21,10 +21,13 @@ logical_not = Op("not", np.logical_not, scalar=operator.not_, integers=True)
 isfinite = Op("isfinite", np.isfinite, integers=True)
 
 
+_BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
+
+
 def _gate(x: Any, is_open: Any) -> Any:
     # Multiply the bits rather than the numbers: as quick as x * is_open, but ∞ and NaN give 0 too.
     x = np.asarray(x)
-    return (x.view(np.int64 if x.itemsize == 8 else np.int32) * is_open).view(x.dtype)
+    return (x.view(_BITS[x.itemsize]) * is_open).view(x.dtype)
 
 
 # x where the gate is open, and exactly 0 where it is shut.
@@ -34,6 +37,7 @@ gate: Op = Op(
     lambda g, out, x, is_open: gate(g, is_open),
     None,
     scalar=lambda x, is_open: x if is_open else 0.0,
+    integers=True,
 )
 
 
@@ -62,9 +66,17 @@ sign = Op(
 step = Op("step", lambda x: np.sign(np.maximum(x, 0.0)), flat)
 absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers=True)
 
+
+def _relu(x: Any) -> Any:
+    if x.size < 4096:
+        return np.maximum(x, 0)
+    zeros = np.zeros_like(x, np.result_type(x, 0))  # NumPy vectorises a maximum of two arrays only
+    return np.maximum(x, zeros, out=zeros)
+
+
 relu = Op(
     "relu",
-    lambda x: np.maximum(x, 0),
+    _relu,
     lambda g, out, x: gate(g, x > 0),
     scalar=lambda x: 0.0 if x <= 0 else x,  # in this order, NaN stays NaN
     integers=True,

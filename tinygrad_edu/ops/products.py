@@ -15,11 +15,6 @@ def rows(x: Any) -> Any:
     return x if x.ndim == 2 else reshape(x, shape=(math.prod(x.shape[:-1]), x.shape[-1]))
 
 
-def _dot(a: Any, b: Any) -> Any:
-    """a @ b for vectors and matrices, on which an array's own method has half the overhead."""
-    return a.dot(b) if type(a) is type(b) is np.ndarray else a @ b
-
-
 def _column(g: Any) -> Any:
     return reshape(g, shape=(*g.shape, 1))
 
@@ -29,12 +24,12 @@ def _left_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
         return _column(g) * b
     if a.ndim == 1:
         return sum_to((b @ _column(g))[..., 0], a.shape)
-    return sum_to(g @ b.mT, a.shape)
+    return _times(g, b.T) if b.ndim == 2 else sum_to(g @ b.mT, a.shape)
 
 
 def _right_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
     if b.ndim == 1:
-        return reshape(g, shape=(math.prod(g.shape),)) @ rows(a)
+        return g @ a if a.ndim == 2 else reshape(g, shape=(math.prod(g.shape),)) @ rows(a)
     if b.ndim == 2:
         return rows(a).mT @ rows(g)  # this product also sums over the batch
     if a.ndim == 1:
@@ -48,13 +43,13 @@ matmul = ArrayOp("matmul", np.matmul, _left_rule, _right_rule, integers=True)
 def _times(x: Any, matrix: Any) -> Any:
     """x @ matrix as one large product, however many batch dimensions x has."""
     if x.ndim <= 2:
-        return _dot(x, matrix)
+        # An array's own method has half the overhead of the operator.
+        return x.dot(matrix) if type(x) is type(matrix) is np.ndarray else x @ matrix
     return reshape(rows(x) @ matrix, shape=(*x.shape[:-1], matrix.shape[1]))
 
 
 def _linear(x: Any, weight: Any, *bias: Any) -> Any:
-    product = _times(x, weight.T)
-    return product + bias[0] if bias else product
+    return _times(x, weight.T) + bias[0] if bias else _times(x, weight.T)
 
 
 # x Wᵀ + b. The bias is optional.
@@ -62,7 +57,7 @@ linear = ArrayOp(
     "linear",
     _linear,
     lambda g, out, x, weight, *bias: _times(g, weight),
-    lambda g, out, x, weight, *bias: _dot(rows(g).T, rows(x)),
+    lambda g, out, x, weight, *bias: _times(g.T, x) if x.ndim == 2 else rows(g).T @ rows(x),
     lambda g, out, x, weight, bias: g,
 )
 

@@ -1,8 +1,7 @@
 """Ops that collapse dimensions. `dims` is a sorted tuple of non-negative dimensions."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,7 @@ from .shapes import along, broadcast, cast, cat, reshape, with_ones
 
 def count(x: Any, dims: Shape) -> int:
     """How many elements of x go into each element of the result."""
-    shape = shape_of(x)
-    return math.prod([shape[d] for d in dims])
+    return math.prod(map(shape_of(x).__getitem__, dims))
 
 
 def unreduce(reduced: Any, x: Any, dims: Shape) -> Any:
@@ -29,7 +27,7 @@ def unreduce(reduced: Any, x: Any, dims: Shape) -> Any:
 
 def spread(g: Any, x: Any, dims: Shape) -> Any:
     """Hand g to every element that was summed."""
-    return broadcast(unreduce(g, x, dims), shape=shape_of(x))
+    return broadcast(unreduce(g, x, dims) if shape_of(g) else g, shape=shape_of(x))
 
 
 def sum_to(g: Any, shape: Shape) -> Any:
@@ -37,11 +35,9 @@ def sum_to(g: Any, shape: Shape) -> Any:
     if g.shape == shape:
         return g
     added = len(g.shape) - len(shape)
-    if g.shape[added:] == shape:
-        return reduce_sum(g, dims=tuple(range(added)), keepdim=False)
     stretched = [added + d for d, size in enumerate(shape) if size != g.shape[added + d]]
-    total = reduce_sum(g, dims=(*range(added), *stretched), keepdim=False)
-    return reshape(total, shape=shape)
+    summed = reduce_sum(g, dims=(*range(added), *stretched), keepdim=False)
+    return reshape(summed, shape=shape) if stretched else summed
 
 
 @lru_cache(maxsize=64)
@@ -49,45 +45,37 @@ def _ones(size: int, dtype: np.dtype[Any]) -> Array:
     return np.ones(size, dtype)
 
 
-def _sum(x: Array, dims: Shape, keepdim: bool) -> Any:
+# A forward never sees a node, so it may call these three directly. A rule must call the ops.
+def total(x: Any, dims: Shape, keepdim: Any) -> Any:
     # NumPy starts a new loop for every row. A product with ones is several times quicker.
-    if (
-        x.ndim == 2
-        and len(dims) == 1
-        and x.dtype.kind == "f"
-        and x.shape[dims[0]] <= 1024
-        and x.flags.forc
-    ):
-        if dims[0]:
-            total = x.dot(_ones(x.shape[1], x.dtype))
-            return total[:, None] if keepdim else total
-        total = _ones(len(x), x.dtype).dot(x)
-        return total[None] if keepdim else total
+    if type(x) is np.ndarray and x.ndim == 2 and len(dims) == 1 and x.size > 64:
+        (dim,) = dims
+        if x.dtype.kind == "f" and x.shape[dim] <= 1024 and x.flags.forc:
+            ones = _ones(x.shape[dim], x.dtype)
+            sums = x.dot(ones) if dim else ones.dot(x)
+            return sums if not keepdim else sums[:, None] if dim else sums[None]
     return np.add.reduce(x, dims, keepdims=keepdim)
 
 
-def _extreme(ufunc: Any) -> Callable[..., Any]:
-    def forward(x: Array, dims: Shape, keepdim: bool) -> Any:
-        if (
-            dims == (1,) and x.ndim == 2 and x.shape[1] < min(len(x), 32)
-        ):  # likewise, for short rows
-            best = ufunc.reduce(x.T.copy())
-            return best[:, None] if keepdim else best
-        return ufunc.reduce(x, dims, keepdims=keepdim)
+def largest(x: Any, dims: Shape, keepdim: bool, choose: Any = np.maximum) -> Any:
+    if type(x) is np.ndarray and x.ndim == 2 and dims == (1,) and x.shape[1] < 32 <= len(x):
+        best = choose.reduce(x.T.copy())  # for the same reason, short rows become long columns
+        return best[:, None] if keepdim else best
+    return choose.reduce(x, dims, keepdims=keepdim)
 
-    return forward
 
+smallest = partial(largest, choose=np.minimum)
 
 reduce_sum = ArrayOp(
     "sum",
-    _sum,
+    total,
     lambda g, out, x, dims, keepdim: spread(g, x, dims),
     integers=True,
 )
 
 mean = ArrayOp(
     "mean",
-    lambda x, dims, keepdim: reduce_sum(x, dims=dims, keepdim=keepdim) / count(x, dims),
+    lambda x, dims, keepdim: total(x, dims, keepdim) / count(x, dims),
     lambda g, out, x, dims, keepdim: spread(g / max(count(x, dims), 1), x, dims),
 )
 
@@ -100,13 +88,13 @@ def _share_ties(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool) -> Any:
 
 amax = ArrayOp(
     "amax",
-    _extreme(np.maximum),
+    largest,
     _share_ties,
     integers=True,
 )
 amin = ArrayOp(
     "amin",
-    _extreme(np.minimum),
+    smallest,
     _share_ties,
     integers=True,
 )
@@ -201,8 +189,8 @@ def _norm(x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
         return reduce_sum(size, dims=dims, keepdim=keepdim)
     top = amax(size, dims=dims, keepdim=True)  # in units of the largest, no power overflows
     unit = _nonzero(gate(top, isfinite(top)))
-    total = reduce_sum((size / unit) ** p, dims=dims, keepdim=keepdim)
-    return total ** (1 / p) * reshape(unit, shape=shape_of(total))
+    powers = total((size / unit) ** p, dims, keepdim)
+    return powers ** (1 / p) * reshape(unit, shape=shape_of(powers))
 
 
 def _norm_rule(g: Any, out: Any, x: Any, p: float, dims: Shape, keepdim: bool) -> Any:

@@ -1,5 +1,6 @@
 """Ops that move elements without changing them. Each rule moves the gradient back."""
 
+import math
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -22,9 +23,18 @@ permute: Op = ArrayOp(
     integers=True,
 )
 
+
+def _broadcast(x: Any, shape: Shape) -> Any:
+    if not 0 < math.prod(shape) <= 1024 or x.ndim > len(shape) or min(shape, default=0) < 0:
+        return np.broadcast_to(x, shape)
+    out = np.empty(shape, x.dtype)  # a small copy is quicker than NumPy's view
+    out[...] = x
+    return out
+
+
 # In these three the rule is g itself: the engine sums every share back to its input's shape, and
 # converts it to its input's dtype.
-broadcast = ArrayOp("broadcast", np.broadcast_to, lambda g, out, x, shape: g, integers=True)
+broadcast = ArrayOp("broadcast", _broadcast, lambda g, out, x, shape: g, integers=True)
 cast = Op("cast", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, integers=True)
 clone = Op("clone", np.copy, lambda g, out, x: g, integers=True)
 

@@ -2,6 +2,7 @@
 
 import math
 from itertools import accumulate, pairwise
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..engine.value import Value
 from ..ops.arrays import Array
 
 State = dict[str, Any]
+
+_DATA, _GRAD, _VALUE_GRAD = attrgetter("_data"), attrgetter("_grad"), attrgetter("grad")
 
 
 class Pack:
@@ -40,19 +43,16 @@ class Pack:
         )
 
     def gradient(self) -> Array:
-        return self.join([p.grad if self.of_values else p._grad for p in self.parameters])
+        return self.join(list(map(_VALUE_GRAD if self.of_values else _GRAD, self.parameters)))
 
     def assign(self, flat: Array) -> None:
         """Give the parameters new numbers. The old arrays stay as they are, for the graphs."""
         self.flat, self.pieces = flat, self.split(flat)
-        for parameter, piece in zip(self.parameters, self.pieces, strict=True):
-            parameter._data = piece
+        for i, parameter in enumerate(self.parameters):
+            parameter._data = self.pieces[i]
             if not self.of_values:
                 parameter._writer = None
 
     def is_current(self) -> bool:
         """False once anything else has written to a parameter, or been handed its `.data`."""
-        for parameter, piece in zip(self.parameters, self.pieces, strict=False):
-            if parameter._data is not piece:
-                return False
-        return bool(self.pieces)
+        return bool(self.pieces) and all(map(is_, map(_DATA, self.parameters), self.pieces))

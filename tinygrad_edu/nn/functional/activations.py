@@ -50,7 +50,8 @@ def relu(x: Any) -> Any:
     >>> relu([-2.0, 3.0])
     Tensor([0., 3.])
     """
-    return piecewise.relu(as_node(x))
+    x = as_node(x)
+    return x._apply(piecewise.relu, (x,), {})
 
 
 def leaky_relu(x: Any, negative_slope: float = 0.01) -> Any:

@@ -5,6 +5,9 @@ The scores have shape (n, K), or (K,) for one sample, or (n, K, d₁, ...) for a
 
 from typing import Any
 
+import numpy as np
+
+from ...engine.tensor import Tensor
 from ...errors import LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
@@ -35,6 +38,10 @@ def cross_entropy(
     >>> cross_entropy([[900.0, -900.0]], [1]).item()
     1800.0
     """
+    if weight is None and ignore_index < 0 and not label_smoothing and _is_usual(output, target):
+        check_reduction(reduction)
+        options = {"reduction": reduction, "memo": []}
+        return Tensor._apply(losses.cross_entropy, (output, target), options)
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     output, target = as_node(output), stacked(target)
@@ -93,7 +100,24 @@ def nll_loss(
     >>> nll_loss([[-0.5, -3.0]], [1]).item()
     3.0
     """
+    if weight is None and ignore_index < 0 and _is_usual(output, target):
+        check_reduction(reduction)
+        return losses.nll_loss(output, target, reduction=reduction)
     return _from_labels(losses.nll_loss, as_node(output), target, weight, ignore_index, reduction)
+
+
+def _is_usual(output: Any, target: Any) -> bool:
+    """Whether these are a matrix of scores and a vector of valid labels, and so need no work."""
+    labels = target._data if type(target) is Tensor else target
+    if type(output) is not Tensor or type(labels) is not np.ndarray:
+        return False
+    shape = output.shape
+    return (
+        len(shape) == 2
+        and shape[1] > 1
+        and labels.shape == shape[:1]
+        and all_below.forward(labels, shape[1])
+    )
 
 
 def _one_score(name: str, output: Shape, target: Shape) -> ShapeError:

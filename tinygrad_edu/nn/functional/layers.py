@@ -1,20 +1,20 @@
 """What the layers compute, with the weights as arguments."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ...engine.node import Node
 from ...engine.random import source
 from ...engine.tensor import Tensor
 from ...errors import ShapeError
 from ...functions.dimensions import sizes
-from ...functions.reducing import mean, var
 from ...ops import activations, products
 from ...ops.arrays import quietly, shape_of
 from ...ops.losses import is_class
 from ...ops.piecewise import gate, where
+from ...ops.reductions import count, total
 from ...ops.shapes import cast
 from .arguments import as_node, numbers, whole_numbers
 
@@ -25,7 +25,8 @@ def linear(x: Any, weight: Any, bias: Any = None) -> Any:
     >>> linear([[1.0, 2.0]], [[3.0, 4.0]], [0.5])
     Tensor([[11.5]])
     """
-    x, weight = as_node(x), as_node(weight)
+    if not (isinstance(x, Node) and isinstance(weight, Node)):
+        x, weight = as_node(x), as_node(weight)
     shape, weight_shape = x.shape, weight.shape
     if len(weight_shape) != 2:
         raise ShapeError(f"Linear needs a weight of shape (outputs, features), not {weight_shape}")
@@ -34,7 +35,7 @@ def linear(x: Any, weight: Any, bias: Any = None) -> Any:
         raise ShapeError(
             f"Linear expects {weight_shape[1]} features but the input has {given} (shape {shape})"
         )
-    return products.linear(x, weight) if bias is None else products.linear(x, weight, bias)
+    return Tensor._apply(products.linear, (x, weight) if bias is None else (x, weight, bias), {})
 
 
 def embedding(x: Any, weight: Any, padding_idx: int | None = None) -> Any:
@@ -139,17 +140,20 @@ def batch_norm(
 
     if training:
         dims = (0, *range(2, x.ndim))
-        if math.prod(x.shape[d] for d in dims) < 2:
+        if (n := count(x, dims)) < 2:
             raise ShapeError(
                 "BatchNorm needs more than one sample to train on, but the input has shape "
                 f"{x.shape}. To predict, call .eval() first"
             )
         if not all(isinstance(running, Tensor | None) for running in (running_mean, running_var)):
             raise TypeError("batch_norm updates running_mean and running_var, so give it Tensors")
-        for running, statistic in ((running_mean, mean), (running_var, var)):
-            if running is not None:
-                moved = (1 - momentum) * running._data + momentum * statistic(x._data, dims)
-                running._rebind(cast(moved, dtype=running.dtype))
+        if running_mean is not None or running_var is not None:
+            centre = total(x._data, dims, True) / n
+            spread = total((x._data - centre) ** 2, dims, False) / (n - 1)
+            for running, latest in ((running_mean, centre.reshape(-1)), (running_var, spread)):
+                if running is not None:
+                    moved = (1 - momentum) * running._data + momentum * latest
+                    running._rebind(moved.astype(running.dtype))
         standard = activations.standardize(x, dims=dims, eps=float(eps))
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm needs running_mean and running_var unless training=True")
