@@ -27,6 +27,12 @@ test-browser: $(VENV)/.playwright
 test-cluster: $(VENV)/.dask
 	$(BIN)/python -m pytest -q tests/cluster
 
+notebooks: $(VENV)/.jupyter
+	$(BIN)/python -m pytest -q tests/notebooks
+
+lab: $(VENV)/.jupyter
+	$(BIN)/jupyter lab notebooks
+
 bench: $(VENV)/.peers
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
@@ -56,4 +62,8 @@ $(VENV)/.playwright: $(VENV)/.dev
 
 $(VENV)/.dask: $(VENV)/.dev
 	$(INSTALL) "dask[distributed]"
+	touch $@
+
+$(VENV)/.jupyter: $(VENV)/.dev
+	$(INSTALL) --editable ".[notebooks]"
 	touch $@
