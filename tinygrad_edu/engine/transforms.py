@@ -77,7 +77,7 @@ def _pullback(output: Node, inputs: list[Node], create_graph: bool) -> Callable[
         grads = {output: g}
         if order and create_graph:
             with enable_grad():
-                grads = backpropagate(order, g, wanted, _operands_as_nodes)
+                grads = backpropagate(order, g, wanted, operands_as_nodes)
         elif order:
             grads = backpropagate(order, g, wanted)
         return [_result(grads.get(x), x) for x in inputs]
@@ -93,7 +93,8 @@ def _result(g: Any, x: Node) -> Any:
     return np.zeros(x.shape, dtype_of(x)) if g is None else as_array(g).copy()
 
 
-def _operands_as_nodes(node: Node) -> list[Any]:
+def operands_as_nodes(node: Node) -> list[Any]:
+    """`node.saved` with each tracked operand as a node, so that a rule builds a graph."""
     pairs = zip((node, *node.inputs), node.saved, strict=True)
     return [then if x is None else x._as_it_was(then) for x, then in pairs]
 
