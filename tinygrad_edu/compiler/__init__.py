@@ -10,7 +10,9 @@ formulas.py      how it does that for elementwise ops
 lowering.py      and for the ops that move or collapse elements
 trace.py         one training step, run on tracers
 memory.py        where every array lives
-generate.py      instructions to Python, with elementwise work fused and dead work dropped
+plan.py          which instructions are needed
+fusion.py        what is computed in which loop
+generate.py      instructions to Python
 loops.py         one nest of loops, as text
 native.py        Python to machine code, helped by elementary.py and small_products.py
 weights.py       the parameters and optimizer state, on loan to the machine code

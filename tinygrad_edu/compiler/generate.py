@@ -1,21 +1,14 @@
-"""From instructions to Python.
-
-Code is written on demand, starting from the checks and the writes, so work that nothing needs is
-dropped. An elementwise formula gets no loop of its own: it is computed inside the first loop that
-needs it, and stored only if a later one needs it too.
-"""
+"""From instructions to Python: the code for each kind, and the step around them."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..errors import CompileError
+from .fusion import Fusion, is_elementwise
 from .instructions import (
     Accumulate,
-    Constant,
     Formula,
     Instruction,
     Join,
@@ -23,37 +16,20 @@ from .instructions import (
     MatrixProduct,
     RunningSum,
     View,
-    is_packed,
     locate,
 )
-from .loops import INDENT, Loop, fill, is_atom, literal
-from .memory import Field, Names, Record
+from .loops import INDENT, Loop, fill, literal
+from .memory import Field, Names
 from .trace import Trace
 
 LONG_SUM = 256  # float32 sums longer than this are carried in float64
 
 
-def is_elementwise(x: Instruction) -> bool:
-    return isinstance(x, Formula) or (isinstance(x, View) and len(x.sources) == 2)
-
-
-class Generator:
-    """Writes the source of one step, and plans its memory."""
+class Generator(Fusion):
+    """Writes the source of one step."""
 
     def __init__(self, trace: Trace) -> None:
-        self.trace = trace
-        self.weights, self.scratch = Record("w"), Record("m")
-        self.fields: dict[Instruction, Field] = {}
-        self._code: list[str] = []
-        self._locals = Names()
-        self._ready: set[Instruction] = set()  # whose field has been filled in
-        self._numbers: dict[Instruction, str] = {trace.lr: "lr"}  # single numbers, in variables
-        self._users: dict[Instruction, list[Instruction | None]] = defaultdict(list)
-        self._place_inputs()
-
-        written = [new for group in trace.writes for _, new in group]
-        self._order = self._survey([*trace.builder.checks, trace.loss, *written])
-        self._place_inside_joins()
+        super().__init__(trace)
         self._load_batch()
         for ok in trace.builder.checks:
             self._check(ok)
@@ -61,59 +37,6 @@ class Generator:
         self._write_all()
         body = "".join(f"{INDENT * 2}{line}".rstrip() + "\n" for line in self._code)
         self.source = f"{HEADER}{body}{INDENT}return len(losses)\n"
-
-    def _place_inputs(self) -> None:
-        trace = self.trace
-        for pack in trace.packs:
-            for x in (pack.flat, *pack.state.values(), pack.steps):
-                self.fields[x] = self.weights.add(x, numbered=False)
-            offset = 0
-            for x in (trace.tensors[parameter] for parameter in pack.parameters):
-                self.fields[x] = self.fields[pack.flat].part(
-                    x.name, offset, (x.size,), numbered=False
-                )
-                offset += x.size
-        for x in trace.tensors.values():
-            if x not in self.fields:
-                self.fields[x] = self.weights.add(x, numbered=False)
-        for x in (trace.x, trace.y, *[draw.instruction for draw in trace.draws]):
-            self.fields[x] = self.scratch.add(x, numbered=False)
-        self._ready.update(self.fields)
-
-    def _survey(self, roots: list[Instruction]) -> dict[Instruction, int]:
-        """Find every needed instruction's users, and number them all, each after its sources."""
-        order: dict[Instruction, int] = {}
-        for root in roots:
-            self._users[root].append(None)
-            stack = [root]
-            while stack:
-                waiting = [source for source in stack[-1].sources if source not in order]
-                if waiting:
-                    stack += reversed(waiting)
-                elif (x := stack.pop()) not in order:
-                    order[x] = len(order)
-                    for source in x.sources:
-                        self._users[source].append(x)
-        return order
-
-    def _place_inside_joins(self) -> None:
-        """Compute a part where it is wanted, as each layer's gradient is, instead of copying it."""
-        self._in_place: set[tuple[Instruction, int]] = set()
-        for join in [x for x in reversed(self._order) if isinstance(x, Join)]:
-            for i, (part, layout) in enumerate(zip(join.sources, join.layouts, strict=True)):
-                base = locate(part)[0]
-                fits = layout.tidied(part.shape) == Layout.packed(part.shape, layout.offset)
-                whole = is_packed(part) and base.size == part.size > 0
-                if fits and whole and base.sources and base.shape and base not in self.fields:
-                    self.fields[base] = self._field(join).part(
-                        base.name, layout.offset, (base.size,)
-                    )
-                    self._in_place.add((join, i))
-
-    def _field(self, x: Instruction) -> Field:
-        if x not in self.fields:
-            self.fields[x] = self.scratch.add(x)
-        return self.fields[x]
 
     def _emit(self, title: str, lines: list[str]) -> None:
         self._code += ["", f"# {title}", *lines]
@@ -125,117 +48,6 @@ class Generator:
                 self._code.append(f"start = step * {data.size} % len({name})")
                 self._code.append(f"for i in range({data.size}):")
                 self._code.append(f"{INDENT}{self.fields[data]}[i] = {name}[u64(start + i)]")
-
-    def _plan(
-        self, shape: tuple[int, ...], roots: Iterable[Instruction], is_total: bool = False
-    ) -> tuple[list[Instruction], list[Instruction]]:
-        """For a loop over these roots: what can be computed inside it, and what must come first."""
-        inside, first, stack = set(), set(), list(roots)
-        while stack:
-            x = stack.pop()
-            if x in inside or x in self._numbers or (isinstance(x, Constant) and not x.shape):
-                continue
-            fits = is_elementwise(x) and x.shape == shape and x not in self._ready and shape
-            # A running total would keep a costly function from working on several numbers at once.
-            if fits and not (is_total and x.name in ("exp", "tanh")):
-                inside.add(x)
-                if isinstance(x, View):
-                    first.add(x.sources[0])
-                stack += x.sources[isinstance(x, View) :]
-            else:
-                first.add(x)
-        position = self._order.__getitem__
-        return sorted(inside, key=position), sorted(first, key=position)
-
-    def _needs(self, x: Instruction) -> list[Instruction]:
-        """What must be stored before x can be."""
-        if is_elementwise(x) and x.shape:
-            needs = self._plan(x.shape, [x])[1]
-        elif isinstance(x, Accumulate):
-            needs = self._plan(x.sources[0].shape, x.sources, is_total=True)[1]
-        else:
-            needs = list(x.sources)
-        return [source for source in needs if not self._is_ready(source)]
-
-    def _is_ready(self, x: Instruction) -> bool:
-        return x in self._ready or x in self._numbers
-
-    def _compute(self, goals: Iterable[Instruction]) -> None:
-        """Write the code for these, and first for all that they need. A stack allows any depth."""
-        stack = list(goals)[::-1]
-        while stack:
-            x = stack[-1]
-            if self._is_ready(x):
-                stack.pop()
-            elif needs := self._needs(x):
-                stack += reversed(needs)
-            else:
-                self._write(stack.pop())
-
-    def _stored(self, x: Instruction) -> Field:
-        """The field of an array that has been computed."""
-        if x not in self._ready:  # a single number, in a variable
-            self._code.append(f"{self._field(x)}[0] = {self._numbers[x]}")
-            self._ready.add(x)
-        return self._field(x)
-
-    def _number(self, x: Instruction) -> str:
-        """A variable that holds x, which has one element, or the same one everywhere."""
-        if isinstance(x, Constant):
-            return literal(x.values.item(), x.dtype)
-        if x not in self._numbers:
-            self._compute([x])
-        if x not in self._numbers:
-            base, layout = locate(x)
-            if base in self._numbers or (isinstance(base, Constant) and base.size == 1):
-                return self._number(base)
-            element = _as_value(f"{self._field(base)}[{layout.offset}]", x)
-            self._numbers[x] = self._locals.new(base.name)
-            self._code.append(f"{self._numbers[x]} = {element}")
-        return self._numbers[x]
-
-    def _read(self, x: Instruction, loop: Loop) -> str:
-        base, layout = locate(x)
-        if x.size and not any(layout.strides):
-            return self._number(x)
-        return _as_value(loop.element(self._stored(base), layout), x)
-
-    def _begin(
-        self, shape: tuple[int, ...], roots: Sequence[Instruction], user: Instruction | None
-    ) -> tuple[Loop, list[str]]:
-        """Start a loop that computes the roots for `user`. Return it, and their expressions."""
-        while needs := [x for x in self._plan(shape, roots)[1] if not self._is_ready(x)]:
-            self._compute(needs)
-        loop, inside = Loop(shape), self._plan(shape, roots)[0]
-        known: dict[Instruction, str] = {}
-
-        def value(x: Instruction, times: int = 1) -> str:
-            text = known[x] if x in known else self._read(x, loop)
-            if times > 1 and not text.isidentifier() and (x.shape or not is_atom(text)):
-                known[x] = self._locals.new(locate(x)[0].name)
-                loop.body.append(f"{known[x]} = {text}")
-                return known[x]
-            return text
-
-        for x in inside:
-            if isinstance(x, View):
-                base, shift = x.sources
-                known[x] = _as_value(loop.element(self._stored(base), x.layout, value(shift)), x)
-            elif isinstance(x, Formula):
-                uses = [x.template.count(f"{{{i}}}") for i in range(len(x.sources))]
-                known[x] = fill(x.template, list(map(value, x.sources, uses)))
-            later = [u for u in self._users[x] if u not in inside]
-            if x in roots and user in later:
-                later.remove(user)
-            wanted_later = bool(later) or x is user
-            if len(self._users[x]) > 1 or len(known[x]) > 70:
-                value(x, times=2)
-            if wanted_later:
-                loop.body.append(
-                    f"{loop.element(self._field(x), Layout.packed(shape))} = {known[x]}"
-                )
-                self._ready.add(x)
-        return loop, [value(x) for x in roots]
 
     def _write(self, x: Instruction) -> None:
         if isinstance(x, Formula) and not x.shape:
@@ -351,7 +163,7 @@ class Generator:
         others = [write for group in self.trace.writes if group not in updates for write in group]
         self._compute(new for _, new in others)
         for group in updates:
-            self._compute(self._plan(group[0][0].shape, [new for _, new in group])[1])
+            self._compute(self._sort_out(group[0][0].shape, [new for _, new in group])[1])
         for group in updates:
             shape, targets = group[0][0].shape, {old for old, _ in group}
             if any(isinstance(x, View) and x.sources[0] in targets for x in self._order):
@@ -368,11 +180,6 @@ class Generator:
             self._emit("the optimizer's update", loop.lines())
         for old, new in others:
             self._copy(new, self.fields[old], Layout.packed(old.shape))
-
-
-def _as_value(element: str, x: Instruction) -> str:
-    """A boolean is stored as a byte."""
-    return f"{element} != 0" if x.dtype.kind == "b" else element
 
 
 def _title(x: Instruction) -> str:

@@ -32,7 +32,9 @@ def topological_order(root: "Node", follow: Callable[["Node"], bool] | None = No
     for node in nodes:  # the list grows as we go, so there is no recursion, and no limit on depth
         if node.op is not None and (follow is None or follow(node)):
             inputs = node.inputs
-            for source in () if len(inputs) > 2 and seen.issuperset(inputs) else inputs:
+            if len(inputs) > 2 and seen.issuperset(inputs):
+                continue  # only for speed: a neuron's many inputs have usually all been seen
+            for source in inputs:
                 if source not in seen:
                     seen.add(source)
                     nodes.append(source)
@@ -102,22 +104,19 @@ def seed(root: "Node", gradient: Any = None) -> Any:
             "this result tracks no gradients: it was made under no_grad, or from constants alone. "
             "Make its inputs with requires_grad=True"
         )
-    if gradient is None and type(root._data) is float:
-        return 1.0
     data = root._data if root.op is None else root.saved[0]
     if gradient is not None:
-        gradient = as_array(gradient._data if hasattr(gradient, "_tracked") else gradient)
-        if gradient.shape != np.shape(data):
+        given = as_array(gradient._data if hasattr(gradient, "_tracked") else gradient)
+        if given.shape != np.shape(data):
             raise ShapeError(
-                f"the gradient has shape {gradient.shape} but the node has {np.shape(data)}"
+                f"the gradient has shape {given.shape} but the node has {np.shape(data)}"
             )
+        return float(given) if type(data) is float else given.astype(data.dtype)
     if type(data) is float:
-        return float(gradient)
-    if gradient is None and data.size != 1:
+        return 1.0
+    if data.size != 1:
         raise GraphError(
             f"a gradient is the slope of one number, but this has shape {data.shape}. Reduce it "
             "with .sum() or .mean(), or pass a gradient of that shape"
         )
-    if gradient is None and not data.ndim:
-        return data.dtype.type(1)  # arithmetic on a NumPy scalar is quicker than on a 0-d array
-    return np.array(1 if gradient is None else gradient, data.dtype, ndmin=data.ndim)
+    return np.ones(data.shape, data.dtype) if data.shape else data.dtype.type(1)

@@ -7,7 +7,8 @@ from typing import Any
 from ..engine.node import Node, next_order
 from ..engine.random import python_uniform
 from ..engine.tensor import Tensor
-from ..engine.value import Value, weighted_sums
+from ..engine.value import Value
+from ..engine.weighted_sums import weighted_sums
 from ..errors import ShapeError
 from ..functions import elementwise
 from .layers import check_sizes
