@@ -94,6 +94,7 @@ class Node(Operand):
 
     @property
     def shape(self) -> Shape:
+        """A single number has no dimensions."""
         return ()
 
     @property

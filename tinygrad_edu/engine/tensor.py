@@ -24,6 +24,11 @@ from .views import USER, capture, is_linked, lend, settle
 _new = object.__new__
 
 
+def _of_array(name: str, doc: str) -> Any:
+    """A property that runs no Python, since it is read many times in every step."""
+    return property(attrgetter(f"_data.{name}"), doc=doc)
+
+
 class Tensor(Node, ArrayOperand, Conversions):
     """An array that records how it is used, if `requires_grad` is true. The data is copied.
 
@@ -165,10 +170,9 @@ class Tensor(Node, ArrayOperand, Conversions):
             raise DataError(f"a tensor of {self.dtype} cannot hold {value}. Make it of floats")
         self.data[where] = value
 
-    # These are read many times in every step, so they are spelled in a way that runs no Python.
-    shape: Shape = property(attrgetter("_data.shape"))  # type: ignore[assignment]
-    ndim: int = property(attrgetter("_data.ndim"))  # type: ignore[assignment]
-    dtype: np.dtype[Any] = property(attrgetter("_data.dtype"))  # type: ignore[assignment]
+    shape: Shape = _of_array("shape", "The size of each dimension.")
+    ndim: int = _of_array("ndim", "The number of dimensions.")
+    dtype: np.dtype[Any] = _of_array("dtype", "The NumPy dtype of the elements.")
 
     def requires_grad_(self, wanted: bool = True) -> Self:
         if wanted and self.dtype.kind != "f":

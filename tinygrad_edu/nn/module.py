@@ -55,6 +55,7 @@ class Module:
     _buffers: tuple[str, ...] = ()
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
+        """What the module computes. Call the module itself, as in `model(x)`, rather than this."""
         raise NotImplementedError(f"{type(self).__name__} must define forward")
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
