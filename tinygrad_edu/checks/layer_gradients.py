@@ -9,7 +9,6 @@ from ..engine.value import Value
 from ..ops.arrays import quietly
 from ..ops.reductions import norm
 from .network import Network, Use
-from .wording import given_name
 
 
 class LayerGradient(NamedTuple):
@@ -61,7 +60,7 @@ def _layer_key(network: Network, use: Use) -> Any:
 def _name(network: Network, key: Any, use: Use) -> str:
     if isinstance(key, int | str):
         return key if isinstance(key, str) else ""
-    name = given_name(network, key)
+    name = network.given_name(key)
     scope = network.scope_of.get(use.node)
     if scope is not None and name.rpartition(".")[2] == "weight":
         return scope.name or type(scope.module).__name__

@@ -12,7 +12,7 @@ from ..engine.backward import Grads, backpropagate, topological_order
 from ..engine.node import Node, next_order
 from ..engine.random import Generator, using
 from ..engine.tensor import Tensor, as_tensor
-from ..engine.transforms import operands_as_nodes as operands_as_nodes
+from ..engine.transforms import operands_as_nodes
 from ..engine.value import Value
 from ..ops.arrays import Array, Shape, dtype_of
 from ..ops.shapes import cat, reshape, stack

@@ -37,11 +37,6 @@ def layer_name(scope: Scope | None) -> str | None:
     return f"{scope.name} ({kind})" if scope.name else kind
 
 
-def given_name(graph: Inspection, node: Node | None) -> str:
-    """The node's label, or its name as a parameter; "" if it has neither."""
-    return "" if node is None else str(node.label) or graph.parameter_names.get(node, "")
-
-
 def describe(graph: Inspection, node: Any) -> str:
     """A result, by its op, the name that pictures give it, and its layer."""
     layer = layer_name(graph.scope_of.get(node))

@@ -76,10 +76,26 @@ class Inspection:
         """The innermost module call that made each node, for the nodes that one did."""
         return {node: scope for scope in self.scopes for node in scope.nodes}
 
+    def given_name(self, node: Node | None) -> str:
+        """The node's label, or its name as a parameter; "" if it has neither."""
+        return "" if node is None else str(node.label) or self.parameter_names.get(node, "")
+
     @cached_property
     def names(self) -> dict[Node, str]:
-        """A name for every node: its label, its name as a parameter, or else v1, v2, and so on."""
-        given = {node: str(node.label) or self.parameter_names.get(node, "") for node in self.order}
+        """Each node's given name. Without one, the result is J, and the others are v1, v2, ..."""
+        given = {node: self.given_name(node) for node in self.order}
         taken = set(given.values())
+        if self.root.op is not None and "J" not in taken:
+            given[self.root] = given[self.root] or "J"
         unused = (f"v{i}" for i in range(1, 2 * len(given) + 1) if f"v{i}" not in taken)
         return {node: name or next(unused) for node, name in given.items()}
+
+    @cached_property
+    def users(self) -> dict[Node, list[Node]]:
+        """The nodes that hand each node a share of the gradient, once for every edge."""
+        users: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for node in self.order:
+            for i, source in enumerate(node.inputs):
+                if source is not None and node.op and node.op.rules[i : i + 1] != (None,):
+                    users[source].append(node)
+        return users

@@ -68,27 +68,9 @@ class Chain(Inspection):
         if edges > 5 * limit:
             raise too_large(what, f"{5 * limit:,} edges", f"{edges:,}")
 
-    @cached_property
-    def users(self) -> dict[Node, list[Node]]:
-        """The nodes that hand each node a share of the gradient, once for every edge."""
-        users: dict[Node, list[Node]] = {node: [] for node in self.order}
-        for node in self.order:
-            for i, source in enumerate(node.inputs):
-                if source is not None and node.op and node.op.rules[i : i + 1] != (None,):
-                    users[source].append(node)
-        return users
-
-    @cached_property
-    def titles(self) -> dict[Node, str]:
-        """Each node's full name. An unlabelled result is J."""
-        names = dict(self.names)
-        if not self.root.label and self.root.op is not None and "J" not in names.values():
-            names[self.root] = "J"
-        return names
-
     def name(self, node: Node) -> str:
         """The name, less the path to a parameter's module if the picture or a heading gives it."""
-        return self._short_names.get(node) or self.titles[node]
+        return self._short_names.get(node) or self.names[node]
 
     @cached_property
     def _short_names(self) -> dict[Node, str]:
@@ -101,7 +83,7 @@ class Chain(Inspection):
 
     def caption(self, node: Node) -> str:
         """The full name, unless it is too long to repeat."""
-        return self.titles[node] if len(self.titles[node]) <= 18 else self.name(node)
+        return self.names[node] if len(self.names[node]) <= 18 else self.name(node)
 
     def place(self, node: Node) -> str:
         """The dotted name of the module that made the node, or ""."""
@@ -110,18 +92,14 @@ class Chain(Inspection):
     @cached_property
     def constant_names(self) -> dict[tuple[Node, int], str]:
         """Constants that are labelled, or are arrays, go by a name. Plain numbers are written."""
-        names, roles, taken = {}, Counter[str](), set(self.titles.values())
+        names, roles, taken = {}, Counter[str](), set(self.names.values())
         seen: dict[int, str] = {}  # a tensor that is used twice keeps its name
         for node in self.ops:
             for i, (source, value) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
-                constant: Any = None if source is not None else self.constant(node, i)
-                name = constant is not None and (
-                    constant.label or self.parameter_names.get(constant)
-                )
-                if name:
-                    names[node, i] = str(name)
+                if source is None and (name := self.given_name(self.constant(node, i))):
+                    names[node, i] = name
                 elif source is None and np.ndim(value):
-                    role, name = _role(node.op, i), seen.get(id(value))
+                    role, name = _role(node.op, i), seen.get(id(value), "")
                     while not name or name in taken:
                         roles[role] += 1
                         name = role if roles[role] == 1 else f"{role}{roles[role]}"
@@ -164,7 +142,9 @@ class Chain(Inspection):
         steps = []
         for i in due:
             source, local = node.inputs[i], _numbers(slopes.get(i))
-            if local is not None and not _is_product(g, local, shares[i]):
+            if local is not None and not (
+                _is_product(g, local, shares[i]) and _keeps_elements_apart(node, i, g, local)
+            ):
                 local = None
             untidied_share = _numbers(untidied[i])
             acted = _nans(untidied_share, shares[i]) > _nans(shares[i], shares[i])
@@ -225,8 +205,16 @@ def _nans(share: Any, like: Any) -> int:
     return int(np.isnan(sum_to(np.asarray(share), np.shape(like))).sum())
 
 
+def _keeps_elements_apart(node: Any, i: int, g: Any, local: Any) -> bool:
+    """A custom op may mix elements without saying so, and an even g would not show it."""
+    if node.op.builtin or np.size(g) < 2:
+        return True
+    uneven = np.linspace(1, 2, g.size, dtype=g.dtype).reshape(g.shape)
+    return _is_product(uneven, local, _numbers(_run_rules(node, [i], uneven, node.saved)[i]))
+
+
 def _is_product(g: Any, local: Any, share: Any) -> bool:
-    """Whether the share is upstream times local. A custom op may mix elements without saying so."""
+    """Whether the share is upstream times local."""
     if type(share) is float and type(local) is float and g * local == share:
         return True
     try:

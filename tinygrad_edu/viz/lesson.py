@@ -46,7 +46,7 @@ def given(chain: Chain) -> list[Equation]:
     """The numbers that the forward pass starts from. A neuron's weights show in its own sum."""
     ops = set(chain.ops)
     values = [
-        (chain.titles[node], chain.value(node))
+        (chain.names[node], chain.value(node))
         for node in chain.nodes
         if node not in ops and (node.label or node.shape or node not in chain.parameter_names)
     ]
@@ -98,7 +98,7 @@ def results(chain: Chain) -> list[Equation]:
     root = chain.caption(chain.root)
     return [
         equation(
-            (Partial(root, chain.titles[node]),), (Quantity(chain.grad(node)),), kind="gradient"
+            (Partial(root, chain.names[node]),), (Quantity(chain.grad(node)),), kind="gradient"
         )
         for node in chain.nodes
         if node.op is None

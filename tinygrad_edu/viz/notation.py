@@ -102,7 +102,7 @@ def printable(text: str) -> str:
 
 def is_one_word(name: str) -> bool:
     """Whether a name can stand in a formula without brackets. The label "a + b" cannot."""
-    return not any(c in name for c in " +-*/")
+    return not any(c in name for c in " +-*/−·×@^²³")
 
 
 def plain(formula: Formula) -> str:
@@ -131,7 +131,7 @@ def _plain(piece: Piece) -> str:
 
 def substituted(formula: Formula) -> Formula:
     """The formula with each name's number in its place, and brackets where a sign needs them."""
-    pieces: list[Piece] = []
+    formula, pieces = _unbracketed(formula), list[Piece]()
     for before, piece, after in zip(("(", *formula), formula, (*formula[1:], ""), strict=False):
         if isinstance(piece, Raised):
             pieces.append(Raised(substituted(piece.exponent)))
@@ -148,4 +148,17 @@ def substituted(formula: Formula) -> Formula:
     return tuple(pieces)
 
 
-_OPENERS = ("(", "[", ", ", " < ", " > ", " ≤ ", " ≥ ", " = ", " ≠ ")
+def _unbracketed(formula: Formula) -> Formula:
+    """The ∂J/∂z of (∂J/∂z)ᵀ needs its brackets, but the number that takes its place does not."""
+    needless = {
+        i + side
+        for i, piece in enumerate(formula)
+        if isinstance(piece, Name | Partial)
+        and (formula[i - 1 : i], formula[i + 1 : i + 2]) == (("(",), (")",))
+        and not (i > 1 and isinstance(formula[i - 2], Function))
+        for side in (-1, 1)
+    }
+    return tuple(piece for i, piece in enumerate(formula) if i not in needless)
+
+
+_OPENERS = ("(", "[", ", ", " < ", " > ", " ≤ ", " ≥ ", " = ", " ≠ ", " ∧ ", " ∨ ")

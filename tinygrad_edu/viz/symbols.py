@@ -17,7 +17,7 @@ from ..functions.operand import ArrayOperand
 from ..ops import Op, arithmetic, indexing, piecewise, products, shapes
 from ..ops.arrays import Shape, as_array, shape_of
 from ..ops.op import Options
-from .notation import Formula, Function, Name, Piece, Quantity, Raised, is_one_word
+from .notation import Formula, Function, Name, Partial, Piece, Quantity, Raised, is_one_word
 
 # How tightly a formula holds together. A looser one needs brackets inside a tighter one.
 LOGIC, COMPARISON, SUM, NEGATION, PRODUCT, POWER, ATOM = range(7)
@@ -147,7 +147,10 @@ def _infix(op: Op, x: Symbol, y: Symbol) -> Symbol:
 
     if op is arithmetic.mul and x.shape and y.shape and not _is_number(x, y):
         sign = " ⊙ "
-    left = x.inside(POWER if op is not arithmetic.div and needs_brackets(x) else NEGATION)
+    if op is arithmetic.div:  # (∂J/∂z)/n, never ∂J/∂z/n
+        left = x.inside(POWER if isinstance(x.formula[-1], Partial) else NEGATION)
+    else:
+        left = x.inside(POWER if needs_brackets(x) else NEGATION)
     right = y.inside(POWER if needs_brackets(y) else PRODUCT)
     is_negative = x.binding == NEGATION and left == x.formula
     return Symbol((*left, sign, *right), None, NEGATION if is_negative else PRODUCT)
@@ -214,6 +217,8 @@ def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
     if op is piecewise.equal and is_column and np.array_equal(y.value, np.arange(y.numel())):
         return [_call("one_hot", [x.formula[:1]])]
     if op is arithmetic.mul:
+        return _product(x, y)
+    if op is products.matmul and any(t.spells(1) and t.numel() == 1 for t in terms):
         return _product(x, y)
     if op in (arithmetic.div, arithmetic.power) and y.spells(1):
         return [x]

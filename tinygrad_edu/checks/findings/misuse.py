@@ -7,7 +7,7 @@ import numpy as np
 
 from ...ops import activations, arithmetic, elementary, indexing, losses, shapes
 from ..network import REARRANGEMENTS, Network
-from ..wording import describe, given_name, layer_name
+from ..wording import describe, layer_name
 from . import Finding
 
 _MOVES = {*REARRANGEMENTS, indexing.index, shapes.stack, shapes.cat}
@@ -104,7 +104,7 @@ def _is_meant(network: Network, node: Any, column_at: int, vector_at: int) -> bo
 
 def _operand(network: Network, node: Any, position: int) -> str:
     source = node.inputs[position]
-    name = given_name(network, network.constant(node, position) if source is None else source)
+    name = network.given_name(network.constant(node, position) if source is None else source)
     if not name and (layer := layer_name(network.scope_of.get(source))):
         name = f"the output of layer {layer}"
     name = name or network.names.get(source, "a constant")

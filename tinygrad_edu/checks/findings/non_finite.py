@@ -14,7 +14,7 @@ from ...engine.shares import shares
 from ...inspection import Inspection
 from ...ops import indexing, piecewise
 from ...ops.reductions import sum_to
-from ..wording import describe, first_place, given_name, layer_name, shown
+from ..wording import describe, first_place, layer_name, shown
 from . import Finding
 
 _TOO_LARGE = (
@@ -170,7 +170,7 @@ def _account(graph: Inspection, source: Source) -> str:
         kind = "parameter" if node in graph.parameter_names else "leaf"
         holder, value = f"The {kind} {graph.names[node]}", graph.value(node)
     else:
-        name = given_name(graph, graph.constant(node, position))
+        name = graph.given_name(graph.constant(node, position))
         holder = f"The constant {name}" if name else "A constant"
         holder, value = f"{holder} that goes into {describe(graph, node)}", node.saved[position + 1]
     what, where = _what(value, mask)
@@ -191,7 +191,7 @@ def _operands(graph: Inspection, node: Any, mask: Any) -> str:
     parts = []
     for position, (source, x) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
         x = np.broadcast_to(x, node.shape)[first_place(mask)] if aligned else x
-        name = graph.names.get(source) or given_name(graph, graph.constant(node, position))
+        name = graph.names.get(source) or graph.given_name(graph.constant(node, position))
         parts.append(f"{name} = {shown(x)}".replace(" = shape", " of shape") if name else shown(x))
         if len(parts) == 6 < len(node.inputs):
             return f"{', '.join(parts)} and {len(node.inputs) - 6} more"
