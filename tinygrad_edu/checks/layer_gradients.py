@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from ..engine.node import Node
 from ..engine.value import Value
-from ..ops.arrays import quietly
-from ..ops.reductions import norm
-from .network import Network, Use
+from ..inspection.network import Network, Use
+from ..inspection.numbers import size_of
 
 
 class LayerGradient(NamedTuple):
@@ -31,30 +30,24 @@ def gradients_by_layer(node: Node) -> list[LayerGradient]:
     ('w', 5.0)
     """
     network = Network(node)
-    return [measure(network, name, uses) for name, uses in find_layers(network)]
+    return [measure(network, name, uses) for name, uses in uses_by_layer(network)]
 
 
-def find_layers(network: Network) -> list[tuple[str, list[Use]]]:
+def uses_by_layer(network: Network) -> list[tuple[str, list[Use]]]:
     """Each layer's name and the uses of its weights, in order of depth."""
     layers: dict[Any, list[Use]] = {}
     layer_of_weight: dict[Node, Any] = {}
     for use in network.uses:
         weight = use.weights[0]
         if weight not in layer_of_weight:
-            layer_of_weight[weight] = _layer_key(network, use)
+            is_scalar = isinstance(weight, Value)
+            layer_of_weight[weight] = network.scalar_layer(use.node) if is_scalar else weight
         layers.setdefault(layer_of_weight[weight], []).append(use)
     in_order = sorted(layers.items(), key=lambda layer: network.depth[layer[1][0].node])
     return [
         (_name(network, key, uses[0]) or f"layer {number}", uses)
         for number, (key, uses) in enumerate(in_order, start=1)
     ]
-
-
-def _layer_key(network: Network, use: Use) -> Any:
-    if not isinstance(use.weights[0], Value):
-        return use.weights[0]
-    scope = network.layer_of(use.node)
-    return scope.name if scope and scope.name else network.depth[use.node]
 
 
 def _name(network: Network, key: Any, use: Use) -> str:
@@ -76,12 +69,6 @@ def measure(network: Network, name: str, uses: list[Use]) -> LayerGradient:
     return LayerGradient(name, size, size / math.sqrt(count or 1), delta)
 
 
-@quietly
 def gradient_norm(network: Network, nodes: Iterable[Node]) -> float:
-    """The norm of these nodes' gradients, taken together. No square overflows or underflows."""
-    return math.hypot(
-        *(
-            g if type(g) is float else norm(g.ravel().astype(float), p=2, dims=(0,), keepdim=False)
-            for g in map(network.grad, nodes)
-        )
-    )
+    """The norm of these nodes' gradients, taken together."""
+    return math.hypot(*(size_of(network.grad(node)) for node in nodes))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
 from ..inspection import Inspection, Scope
+from ..inspection.numbers import number
 
 
 def shown(x: Any, digits: int = 4) -> str:
@@ -16,7 +16,7 @@ def shown(x: Any, digits: int = 4) -> str:
     ('0.6667', '[[1, 0], [0, 1]]', 'shape (20,) from 0 to 19')
     """
     if np.ndim(x) == 0:
-        return f"{float(x) + 0.0:.{digits}g}".replace("nan", "NaN")
+        return number(x, digits)
     if 0 < x.size <= 8:
         return f"[{', '.join(shown(part, digits) for part in x)}]"
     numbers = x[x == x]

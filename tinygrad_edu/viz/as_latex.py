@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 
+from ..inspection.numbers import number
 from .document import Writer
 from .lesson import Equation, Passage
 from .notation import (
@@ -17,7 +18,6 @@ from .notation import (
     Raised,
     grid,
     is_one_word,
-    number,
     printable,
     summary,
 )

@@ -12,12 +12,13 @@ import numpy as np
 
 from ..engine.node import Node
 from ..inspection import Scope
+from ..inspection.numbers import number, size_of
 from ..ops.arithmetic import weighted_sum
 from .chain import Chain, Step
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, PAPER, SPACE, bold, cell, faint, table, text
 from .groups import title
-from .notation import grid, number, plain, quantity, size_of, summary
+from .notation import grid, plain, quantity, summary
 from .symbols import PRODUCT, symbol
 
 BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..engine.node import Node
 from ..engine.shares import run_rule
-from ..inspection import Inspection
+from ..inspection import Network
 from ..ops import Op, losses, products
 from ..ops.arrays import quietly
 from ..ops.reductions import sum_to
@@ -46,8 +46,8 @@ class Step:
         return None if spelled is None else plain(spelled.formula)
 
 
-class Chain(Inspection):
-    """An inspection with steps, formulas and short names. `last` keeps only that many ops."""
+class Chain(Network):
+    """A graph with steps, formulas and short names. `last` keeps only that many ops."""
 
     def __init__(self, root: Node, last: int | None = None) -> None:
         super().__init__(root)

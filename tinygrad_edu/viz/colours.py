@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..inspection.numbers import number, size_of
 from .dot import LINE, PAPER, cell, faint, table
-from .notation import number, size_of
 
 # The deepest fills, which dark text can still be read on.
 POSITIVE, NEGATIVE, MIXED = (120, 184, 240), (250, 174, 92), (196, 199, 206)

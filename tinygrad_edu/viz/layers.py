@@ -61,10 +61,10 @@ def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
     if node.op is products.linear:
         weight = node.inputs[1]
     elif node.op is products.matmul:
-        leaves = [x for x in node.inputs if x is not None and x.op is None and len(x.shape) == 2]
-        if not leaves:
+        matrices = [weight for weight in chain.weights(node) if len(weight.shape) == 2]
+        if not matrices:
             return None
-        weight, biased = leaves[-1], _only_user(chain, node)
+        weight, biased = matrices[0], _only_user(chain, node)
         is_bias = biased is not None and any(x is None or x.op is None for x in biased.inputs)
         z = biased if is_bias and biased.op is arithmetic.add else node
     else:
@@ -85,8 +85,9 @@ def _scalar_layer(chain: Chain, neurons: list[list[Node]]) -> Layer:
     first = neurons[0][0]
     weights = [sums[0].inputs[: len(first.inputs) // 2] for sums in neurons]
     is_frozen = any(w is None for row in weights for w in row)
+    scope = chain.layer_of(first)
     return Layer(
-        ".".join(chain.place(first).split(".")[:-2]) or chain.name(first),
+        (scope.name if scope else "") or chain.name(first),
         _function(first, _activated(chain, first)),
         collected(chain.value),
         collected(lambda z: chain.value(_activated(chain, z))),

@@ -3,7 +3,8 @@ document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
   const steps = [...root.querySelectorAll(".tg-steps > li")];
   const slider = root.querySelector("input");
   const frame = root.querySelector(".tg-graph");
-  const buttons = root.querySelectorAll("button");
+  const buttons = root.querySelectorAll("[data-move]");
+  const whole = root.querySelector("[aria-pressed]");
   const parts = [...frame.querySelectorAll("[data-key]")];
   const revealedAt = new Map(steps.flatMap((step, i) => step.dataset.reveals.split(" ").map((key) => [key, i])));
   const last = steps.length - 1;
@@ -42,14 +43,21 @@ document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
   buttons.forEach((button) => button.addEventListener("click", () => show(destination(button.dataset.move))));
   slider.addEventListener("input", () => show(slider.valueAsNumber));
 
-  // A picture that would be too small to read beside the arithmetic scrolls instead.
+  // A picture that would be too small to read beside the arithmetic scrolls with the steps instead,
+  // unless the whole of it is asked for. A page of its own may be a slide, so there it never shrinks.
   const { width, height } = frame.querySelector("svg").viewBox.baseVal;
-  const least = `${0.66 * width}px`;
-  root.style.setProperty("--tg-least", least);
-  root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
+  function resize(isWhole) {
+    const least = `${(isWhole ? 0 : alone ? 1 : 0.66) * width}px`;
+    root.style.setProperty("--tg-least", least);
+    root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
+    whole.setAttribute("aria-pressed", isWhole);
+    show(current);
+  }
+  whole.addEventListener("click", () => resize(whole.getAttribute("aria-pressed") === "false"));
+
   root.tabIndex = 0;
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys for itself
   slider.max = last;
   root.classList.add("tg-live");
-  show(0);
+  resize(false);
 });

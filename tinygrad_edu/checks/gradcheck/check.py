@@ -1,4 +1,4 @@
-"""`gradcheck`: is the gradient that `backward` finds the slope that the function really has?"""
+"""`gradcheck` and its report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,24 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.grad_mode import enable_grad
-from ..ops.arrays import Shape, quietly
+from ...engine.grad_mode import enable_grad
+from ...ops.arrays import quietly
 from .arguments import subject_of
-from .blame import SUSPECTS, Cause, Detective, Leak, WrongRule, is_custom
+from .blame import SUSPECTS, Detective, Leak, is_custom
 from .comparison import Agreement, Comparison, Discrepancy, Doubt
-from .slips import recognise
-from .subject import Layout, Subject
-
-
-class GradientMismatch(AssertionError):
-    """A gradient differs from finite differences. The message says where, and why."""
-
-    order: int
-    input: str  # the name of the input
-    index: Shape  # the element of it
-    analytic: float  # the slope according to the backward pass
-    numeric: float  # the slope according to finite differences
-    op: str | None  # the name of the op whose rule is at fault, if one is
+from .mismatch import mismatch
+from .subject import Subject
 
 
 class Unjudged(NamedTuple):
@@ -106,86 +95,30 @@ def _check_order(subject: Subject, original: Subject, order: int, report: Report
     comparison, detective = Comparison(subject), Detective()
     connected = original.centre.output in original.centre.wanted and original.centre.values.size
     judged, certain = 0, True
-    for finding in comparison.findings():
-        if isinstance(finding, Discrepancy):
-            cause = detective.cause(comparison, finding)
+    for verdict in comparison.verdicts():
+        if isinstance(verdict, Discrepancy):
+            cause = detective.cause(comparison, verdict)
             if not isinstance(cause, Doubt):
                 if isinstance(cause, Leak) and order > 1:  # was it a rule that left the graph?
                     kinds = {node.op: node for node in original.centre.nodes if is_custom(node)}
                     cause = detective.wrong_rule(kinds.values(), order) or cause
-                raise _mismatch(comparison, finding, cause, order)
-            finding = cause
-        if isinstance(finding, Agreement) and not connected:
-            finding = Doubt(finding.elements, "f's result is not computed from it")
-        certain = certain and isinstance(finding, Agreement) and finding.precise
-        if finding.elements[0] >= original.point.size:
+                raise mismatch(comparison, verdict, cause, order)
+            verdict = cause
+        if isinstance(verdict, Agreement) and not connected:
+            verdict = Doubt(verdict.elements, "f's result is not computed from it")
+        certain = certain and isinstance(verdict, Agreement) and verdict.precise
+        if verdict.elements[0] >= original.point.size:
             continue  # g is moved too, but it is none of the user's inputs
-        size = int(np.count_nonzero(finding.elements < original.point.size))
-        if isinstance(finding, Agreement):
+        size = int(np.count_nonzero(verdict.elements < original.point.size))
+        if isinstance(verdict, Agreement):
             judged += size
         else:
-            where = _spell(subject, finding.elements[:size])
-            report.unjudged.append(Unjudged(order, where, size, finding.reason))
+            where = subject.spell(verdict.elements[:size])
+            report.unjudged.append(Unjudged(order, where, size, verdict.reason))
     report.judged.append(judged)
 
     # What cannot be seen through the whole of f, as in op(x) + 1e20, may be plain at the op itself.
     if not certain and order == 1 and len(subject.centre.nodes) > 1:
         custom = list(filter(is_custom, subject.centre.nodes))
         if wrong := detective.wrong_rule(custom[:SUSPECTS]):
-            raise _mismatch(wrong.comparison, wrong.discrepancy, wrong, order)
-
-
-def _spell(subject: Subject, elements: Any) -> str:
-    first, last = (subject.inputs.spell(int(element)) for element in elements[[0, -1]])
-    if len(elements) > 1:
-        return f"{len(elements)} elements from {first} to {last}"
-    return f"{first} = {subject.point[elements[0]]:.10g}"
-
-
-def _mismatch(
-    comparison: Comparison, found: Discrepancy, cause: Cause, order: int
-) -> GradientMismatch:
-    subject = comparison.subject
-    found, output = comparison.sharpened(found)
-    if output is None:
-        names = Layout(subject.centre.parts).names
-        g = np.array2string(found.seed, threshold=6, edgeitems=3, separator=", ")
-        output = f"{names[0] if len(names) == 1 else 'the outputs'}, weighted by g = {g}"
-    elif found.seed.sum() != 1:
-        output += f", times g = {found.seed.sum():g}"
-    derivative = "The gradient" if order == 1 else f"The derivative of order {order}"
-    numeric = found.numeric if abs(found.numeric) > found.error else 0.0
-    error = GradientMismatch(
-        f"{derivative} is wrong at {_spell(subject, found.elements)}. For the slope of {output}:\n"
-        f"  backward gives           {found.analytic:.8g}\n"
-        f"  finite differences give  {numeric:.8g} (± {found.error:.0e})\n"
-        f"{_explanation(cause)}"
-    )
-    which, error.index = subject.inputs.locate(int(found.elements[0]))
-    error.input, error.order = subject.inputs.names[which], order
-    error.analytic, error.numeric = found.analytic, numeric
-    error.op = cause.node.op.name if isinstance(cause, WrongRule) else None
-    return error
-
-
-def _explanation(cause: Cause) -> str:
-    if isinstance(cause, Leak):
-        what = f"an operand of {cause.node.op.name!r}" if cause.node is not None else "the result"
-        return (
-            f"The graph is cut: {what} changes with this input, but is not tracked. Look for "
-            ".data, .item(), .detach() or no_grad, or for an op that has no rules."
-        )
-    if not isinstance(cause, WrongRule):
-        return "Each op's rule is right on its own, so the fault is in how their shares are added."
-    node, subject = cause.node, cause.comparison.subject
-    op = f"the op {node.op.name!r}" + (f" (at the node {node.label!r})" if node.label else "")
-    if cause.order > 1:
-        return (
-            f"The rule of {op} gives the right numbers, but cannot be differentiated again. It "
-            "must use only operators and other ops, with no .data, .item() or saved array."
-        )
-    element = int(cause.discrepancy.elements[0])
-    which, _ = subject.inputs.locate(element)
-    position = [i for i, source in enumerate(node.inputs) if source is not None][which]
-    slip = recognise(node, position, element - subject.inputs.edges[which])
-    return f"The rule for input {position} of {op} is at fault. {slip or ''}".rstrip()
+            raise mismatch(wrong.comparison, wrong.discrepancy, wrong, order)

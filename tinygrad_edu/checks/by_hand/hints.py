@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
-from ..inspection import Inspection
-from ..ops.arrays import Array, quietly
+from ...engine.node import Node
+from ...inspection import Inspection
+from ...ops.arrays import Array, quietly
+from ..wording import describe, shown
 from .rounding import agrees
-from .wording import describe, shown
 
 _MOST_PATHS = 200  # past this many, paths are not examined one by one
 

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from ..engine.node import Node
 from ..engine.value import Value
-from ..inspection import Inspection, Scope
 from ..nn.scalar import Neuron
 from ..ops import activations, arithmetic, elementary, indexing, piecewise, products, shapes
 from ..ops.recurrent import rnn_relu, rnn_tanh
 from ..ops.reductions import mean, reduce_sum
 from ..ops.windows import conv2d
+from .graph import Inspection
+from .scopes import Scope
 
 RECURRENT = {rnn_tanh, rnn_relu}
 ACTIVATIONS = {elementary.tanh, elementary.sigmoid, piecewise.relu, *RECURRENT}
@@ -26,6 +27,7 @@ WEIGHING = {
     rnn_tanh: slice(2, 3),
     rnn_relu: slice(2, 3),
 }
+_STAGES = {*ACTIVATIONS, *WEIGHING, arithmetic.weighted_sum}
 
 
 class Use(NamedTuple):
@@ -41,10 +43,11 @@ class Network(Inspection):
     @cached_property
     def uses(self) -> list[Use]:
         """Every use of weights, in the order of the forward pass."""
-        found = (Use(node, self._weights(node)) for node in self.order if node.op is not None)
+        found = (Use(node, self.weights(node)) for node in self.order if node.op is not None)
         return [use for use in found if use.weights]
 
-    def _weights(self, node: Any) -> list[Node]:
+    def weights(self, node: Any) -> list[Node]:
+        """The leaves that the node uses as weights."""
         if node.op is arithmetic.weighted_sum:
             return [w for w in node.inputs[: len(node.inputs) // 2] if _is_leaf(w)]
         if node.op is indexing.index:  # an embedding
@@ -69,10 +72,9 @@ class Network(Inspection):
     @cached_property
     def depth(self) -> dict[Node | None, int]:
         """The most activations and weighted sums on any path to each node, itself included."""
-        steps = {*ACTIVATIONS, *WEIGHING, arithmetic.weighted_sum}
         depth: dict[Node | None, int] = {None: 0}
         for node in self.order:
-            depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (node.op in steps)
+            depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (node.op in _STAGES)
         return depth
 
     def upstream_of(self, nodes: Any) -> set[Node | None]:
@@ -98,6 +100,11 @@ class Network(Inspection):
             scope = scope.parent
         return scope
 
+    def scalar_layer(self, node: Node) -> str | int:
+        """What the scalar nodes of one layer have in common: its name, or else their depth."""
+        scope = self.layer_of(node)
+        return scope.name if scope and scope.name else self.depth[node]
+
     @cached_property
     def result(self) -> Any:
         """The root, or what the root is the sum or the mean of."""
@@ -109,7 +116,7 @@ class Network(Inspection):
     @cached_property
     def is_solved(self) -> bool:
         """Whether the root looks like a loss that is near zero, so that little is left to learn."""
-        is_output = self.result.op in {*ACTIVATIONS, *WEIGHING, arithmetic.weighted_sum}
+        is_output = self.result.op in _STAGES
         return not is_output and not self.root.shape and 0 <= self.value(self.root) < 0.05
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.backward import Grads, backpropagate, topological_order
-from ..engine.node import Node, next_order
-from ..engine.random import Generator, using
-from ..engine.tensor import Tensor, as_tensor
-from ..engine.transforms import operands_as_nodes
-from ..engine.value import Value
-from ..ops.arrays import Array, Shape, dtype_of
-from ..ops.shapes import cat, reshape, stack
+from ...engine.backward import Grads, backpropagate, topological_order
+from ...engine.node import Node, next_order
+from ...engine.random import Generator, using
+from ...engine.tensor import Tensor, as_tensor
+from ...engine.transforms import operands_as_nodes
+from ...engine.value import Value
+from ...ops.arrays import Array, Shape, dtype_of
+from ...ops.shapes import cat, reshape, stack
 from .differences import Gauge
 
 Named = list[tuple[str, Any]]
@@ -150,6 +150,13 @@ class Subject:
         ]
         leaves = [(f"input {i}", x) for i, x in enumerate(operands) if isinstance(x, Node)]
         return cls(lambda: [("out", node.op(*operands, **node.options))], leaves)
+
+    def spell(self, elements: Array) -> str:
+        """Some elements of the flat vector, by the names that the user knows them by."""
+        first, last = (self.inputs.spell(int(element)) for element in elements[[0, -1]])
+        if len(elements) > 1:
+            return f"{len(elements)} elements from {first} to {last}"
+        return f"{first} = {self.point[elements[0]]:.10g}"
 
     def place(self, point: Array) -> None:
         """Give the leaves these numbers."""

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..engine.tensor import Tensor
-from ..engine.value import Value
-from ..nn.module import Module
-from ..ops import Op
-from ..ops.arrays import as_array, dtype_of
+from ...engine.node import Node
+from ...engine.tensor import Tensor
+from ...engine.value import Value
+from ...nn.module import Module
+from ...ops import Op
+from ...ops.arrays import as_array, dtype_of
 from .subject import Named, Subject, upstream, variable
 
 Function = Callable[..., Any]

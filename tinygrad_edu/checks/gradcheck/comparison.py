@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ops.arrays import Array
+from ...ops.arrays import Array
 from .differences import EPSILON, Slopes, step_sizes
 from .subject import Layout, Subject, upstream
 
@@ -41,7 +41,7 @@ class Discrepancy(NamedTuple):
     error: float
 
 
-Finding = Agreement | Doubt | Discrepancy
+Verdict = Agreement | Doubt | Discrepancy
 
 
 class Comparison:
@@ -55,7 +55,7 @@ class Comparison:
         self.analytic = np.array([subject.centre.gradient(seed) for seed in self.seeds])
         self.signs = np.sign(upstream(subject.point.size, 3))
 
-    def findings(self) -> Iterator[Finding]:
+    def verdicts(self) -> Iterator[Verdict]:
         """A verdict on every element. A discrepancy is always about a single one."""
         finite = np.isfinite(self.subject.point)
         if not finite.all():
@@ -66,70 +66,71 @@ class Comparison:
             for group in np.array_split(elements, count):
                 yield from self._judge_group(group)
 
-    def _judge_group(self, group: Array) -> Iterator[Finding]:
-        finding = self.judge(group)
-        if group.size == 1 or isinstance(finding, Agreement):
-            yield finding
+    def _judge_group(self, group: Array) -> Iterator[Verdict]:
+        verdict = self.judge(group)
+        if group.size == 1 or isinstance(verdict, Agreement):
+            yield verdict
             return
         alone = np.random.default_rng(0).choice(group, SAMPLES, replace=False)
-        if isinstance(finding, Discrepancy):
-            alone = np.union1d(alone, self._worst(group, finding.step))
+        if isinstance(verdict, Discrepancy):
+            alone = np.union1d(alone, self._worst(group, verdict.step))
         yield from map(self.judge, alone[:, None])
-        reason = finding.reason if isinstance(finding, Doubt) else KINK
+        reason = verdict.reason if isinstance(verdict, Doubt) else KINK
         yield Doubt(np.setdiff1d(group, alone), f"somewhere in this group, {reason}")
 
     def _worst(self, elements: Array, step: Array) -> Array:
         """The one element that a group's discrepancy comes down to, found by halving."""
         while elements.size > 1:
             halves = list(zip(np.array_split(elements, 2), np.array_split(step, 2), strict=True))
-            elements, step = max(halves, key=lambda half: self._rung(*half).excess.max())
+            elements, step = max(halves, key=lambda half: self._trial(*half).excess.max())
         return elements
 
-    def judge(self, elements: Array) -> Finding:
+    def judge(self, elements: Array) -> Verdict:
         """Move these elements together, with one step size after another, until it is clear."""
         signs = self.signs[elements] if elements.size > 1 else 1
-        rungs: list[_Rung] = []
+        trials: list[_Trial] = []
         agreed, accused = np.zeros((2, len(self.seeds)), bool)
         for size in step_sizes(self.subject.point[elements]):
-            rung = self._rung(elements, size * signs)
-            rungs.append(rung)
-            agreed |= rung.agrees_within(10 * TOLERANCE * rung.size) | rung.is_still(NEGLIGIBLE)
-            if len(rungs) > 1:  # an entry that is all but zero need only be small beside the others
-                agreed |= rung.agrees_within(TOLERANCE * rung.size[agreed].max(initial=0))
-            accused |= rung.disagrees
+            trial = self._trial(elements, size * signs)
+            trials.append(trial)
+            agreed |= trial.agrees_within(10 * TOLERANCE * trial.size) | trial.is_still(NEGLIGIBLE)
+            if (
+                len(trials) > 1
+            ):  # an entry that is all but zero need only be small beside the others
+                agreed |= trial.agrees_within(TOLERANCE * trial.size[agreed].max(initial=0))
+            accused |= trial.disagrees
             if agreed[:-2].all() and not (accused & ~agreed).any():
-                return self._agreement(elements, rungs, precise=True)
+                return self._agreement(elements, trials, precise=True)
 
         for row in np.flatnonzero(accused & ~agreed).tolist():
-            if discrepancy := self._confirmed(elements, rungs, row):
+            if discrepancy := self._confirmed(elements, trials, row):
                 return discrepancy
         scale = np.abs(self.subject.point[elements]).max(initial=1)
-        for (
-            rung
-        ) in rungs:  # over a long enough step, any bounded noise would look like a slope of 0
-            zero = np.where(rung.measured.smooth, NEGLIGIBLE, NEGLIGIBLE / scale)
-            agreed |= ~accused & rung.agrees_within(np.maximum(1e-2 * rung.size, zero))
-        if any((agreed & (rung.size > 0)).any() for rung in rungs):
-            agreed |= rungs[0].is_still(np.inf)  # large outputs that do not depend on this element
+        for trial in trials:
+            # Over a long enough step, any bounded noise would look like a slope of 0.
+            zero = np.where(trial.measured.smooth, NEGLIGIBLE, NEGLIGIBLE / scale)
+            agreed |= ~accused & trial.agrees_within(np.maximum(1e-2 * trial.size, zero))
+        if any((agreed & (trial.size > 0)).any() for trial in trials):
+            agreed |= trials[0].is_still(np.inf)  # large outputs that do not depend on this element
         if agreed[:-2].all():
-            return self._agreement(elements, rungs, precise=False)
-        return Doubt(elements, _reason(rungs, int(agreed.argmin())))
+            return self._agreement(elements, trials, precise=False)
+        return Doubt(elements, _reason(trials, int(agreed.argmin())))
 
-    def _rung(self, elements: Array, step: Array) -> "_Rung":
-        return _Rung(self.gauge.measure(elements, step), self.analytic[:, elements])
+    def _trial(self, elements: Array, step: Array) -> "_Trial":
+        return _Trial(self.gauge.measure(elements, step), self.analytic[:, elements])
 
-    def _agreement(self, elements: Array, rungs: list["_Rung"], precise: bool) -> Finding:
-        if not self.gauge.defined.all() and rungs[0].measured.flat.all():
+    def _agreement(self, elements: Array, trials: list["_Trial"], precise: bool) -> Verdict:
+        if not self.gauge.defined.all() and trials[0].measured.flat.all():
             return Doubt(elements, UNDEFINED)  # it may feed only the outputs that are NaN
         return Agreement(elements, precise)
 
-    def _confirmed(self, elements: Array, rungs: list["_Rung"], row: int) -> Discrepancy | None:
+    def _confirmed(self, elements: Array, trials: list["_Trial"], row: int) -> Discrepancy | None:
         """The discrepancy in this row, unless it could be a trick of the step size."""
-        best = min((r for r in rungs if r.disagrees[row]), key=lambda r: r.measured.error[row])
+        best = min((r for r in trials if r.disagrees[row]), key=lambda r: r.measured.error[row])
         analytic, numeric = float(best.analytic[row]), float(best.measured.slope[row])
-        if any(rung.agrees_within(abs(analytic - numeric) / 2)[row] for rung in rungs):
+        if any(trial.agrees_within(abs(analytic - numeric) / 2)[row] for trial in trials):
             return None
-        again = self._rung(elements, best.measured.step * 0.618)
+        again = self._trial(elements, best.measured.step * 0.618)
         if not again.disagrees[row] or self._rule_is_rounded(elements, row, analytic, numeric):
             return None
         step, error = best.measured.step, float(best.measured.error[row])
@@ -151,14 +152,14 @@ class Comparison:
         if np.count_nonzero(found.seed) > 1 and len(self.seeds) - 2 < found.seed.size:
             changes = np.abs(self.gauge.changes(found.elements, found.step)) * (found.seed != 0)
             outputs = np.argsort(-changes)[: len(self.seeds) - 2]
-            finding = Comparison(self.subject, outputs).judge(found.elements)
-            found = finding if isinstance(finding, Discrepancy) else found
+            verdict = Comparison(self.subject, outputs).judge(found.elements)
+            found = verdict if isinstance(verdict, Discrepancy) else found
         (outputs,) = np.nonzero(found.seed)
         layout = Layout(self.subject.centre.parts)
         return found, layout.spell(int(outputs[0])) if outputs.size == 1 else None
 
 
-class _Rung:
+class _Trial:
     """What one step size says of each row."""
 
     def __init__(self, measured: Slopes, jacobian: Array) -> None:
@@ -182,8 +183,8 @@ class _Rung:
         return still
 
 
-def _reason(rungs: list[_Rung], row: int) -> str:
-    finite = [rung.measured for rung in rungs if np.isfinite(rung.measured.error[row])]
+def _reason(trials: list[_Trial], row: int) -> str:
+    finite = [trial.measured for trial in trials if np.isfinite(trial.measured.error[row])]
     if not finite:
         return UNDEFINED
     return ROUNDING if finite[0].smooth[row] or finite[0].error[row] < NEGLIGIBLE else KINK

@@ -1,4 +1,4 @@
-"""What `diagnose` looks for, in a file per kind of fault."""
+"""What `diagnose` returns."""
 
 from dataclasses import dataclass
 

@@ -1,15 +1,13 @@
-"""Why is the loss NaN, or why does the network not learn? Each kind of answer is in `findings/`."""
+"""`diagnose`: which faults are looked for, and in what order."""
 
-from ..engine.node import Node
-from ..ops.arrays import quietly
-from .findings import Diagnosis, Finding
-from .findings.depth import vanishing_or_exploding
-from .findings.misuse import accidental_broadcasts, applied_twice
-from .findings.non_finite import in_backward_pass, in_forward_pass
-from .findings.units import dead_or_saturated
-from .network import Network
-
-__all__ = ["Diagnosis", "Finding", "diagnose"]
+from ...engine.node import Node
+from ...inspection import Network
+from ...ops.arrays import quietly
+from .depth import vanishing_or_exploding
+from .findings import Diagnosis
+from .misuse import accidental_broadcasts, applied_twice
+from .non_finite import in_backward_pass, in_forward_pass
+from .units import dead_or_saturated
 
 
 @quietly

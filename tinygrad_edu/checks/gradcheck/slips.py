@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.shares import shares
-from ..ops.arrays import Array, shape_of
+from ...engine.shares import shares
+from ...ops.arrays import Array, shape_of
 from .differences import Gauge, step_sizes
 from .subject import Subject, upstream
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...engine.node import Node
+from ...inspection.network import RECURRENT, Network
 from ...ops import arithmetic, elementary, losses, piecewise, recurrent
 from ...ops.arrays import Array, Shape
-from ..network import RECURRENT, Network
 from ..wording import describe, layer_name, shown
-from . import Finding
+from .findings import Finding
 
 _KINDS = {
     piecewise.relu: "ReLU",
@@ -157,16 +157,11 @@ def _layers(network: Network) -> Iterator[Units]:
             count = node.shape[_unit_dim(node.shape, parameter)] if node.shape else 0
             unit = (node.op, parameter, count)
             if unit not in layer_of_unit:
-                key = unit if node.shape else (node.op, _scalar_layer(network, node))
+                key = unit if node.shape else (node.op, network.scalar_layer(node))
                 layer_of_unit[unit] = layers.setdefault(key, _Layer(node))
             layer_of_unit[unit].units.setdefault(unit, []).append(node)
     for layer in layers.values():
         yield _tabulate(network, layer)
-
-
-def _scalar_layer(network: Network, node: Node) -> Any:
-    scope = network.layer_of(node)
-    return scope.name if scope and scope.name else network.depth[node]
 
 
 def _is_cost(network: Network, node: Any) -> bool:

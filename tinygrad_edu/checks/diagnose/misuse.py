@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...inspection.network import REARRANGEMENTS, Network
 from ...ops import activations, arithmetic, elementary, indexing, losses, shapes
-from ..network import REARRANGEMENTS, Network
 from ..wording import describe, layer_name
-from . import Finding
+from .findings import Finding
 
 _MOVES = {*REARRANGEMENTS, indexing.index, shapes.stack, shapes.cat}
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ops.arrays import Array
+from ...ops.arrays import Array
 
 EPSILON = float(np.finfo(np.float64).eps)
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..errors import DataError
-from ..inspection import Inspection
-from ..ops.arrays import as_array
+from ...engine.node import Node
+from ...errors import DataError
+from ...inspection import Inspection
+from ...ops.arrays import as_array
+from ..wording import Readable, first_place, shown
 from .hints import hint
 from .rounding import agrees
-from .wording import Readable, first_place, shown
 
 
 @dataclass(frozen=True, eq=False)

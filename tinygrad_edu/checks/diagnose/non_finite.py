@@ -15,7 +15,7 @@ from ...inspection import Inspection
 from ...ops import indexing, piecewise
 from ...ops.reductions import sum_to
 from ..wording import describe, first_place, layer_name, shown
-from . import Finding
+from .findings import Finding
 
 _TOO_LARGE = (
     "Its inputs may be too large: lower the learning rate, standardise the data, or start from "

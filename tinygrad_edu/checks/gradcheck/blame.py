@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
-from ..engine.shares import shares
-from ..ops.arrays import dtype_of, shape_of
+from ...engine.node import Node
+from ...engine.shares import shares
+from ...ops.arrays import dtype_of, shape_of
 from .comparison import KINK, ROUNDING, Comparison, Discrepancy, Doubt
 from .differences import EPSILON
 from .subject import Run, Subject
@@ -56,9 +56,9 @@ class Detective:
                 for _ in range(order - 1):
                     subject = subject.derivative()
                 comparison = Comparison(subject)
-                for finding in comparison.findings():
-                    if isinstance(finding, Discrepancy):
-                        return WrongRule(node, order, comparison, finding)
+                for verdict in comparison.verdicts():
+                    if isinstance(verdict, Discrepancy):
+                        return WrongRule(node, order, comparison, verdict)
                 self._cleared.add((node, order))
         return None
 

@@ -7,10 +7,10 @@ way back shrink a on the way forward just as much.
 from collections.abc import Iterator
 from typing import Any
 
-from ..layer_gradients import LayerGradient, find_layers, gradient_norm, measure
-from ..network import RECURRENT, Network
+from ...inspection.network import RECURRENT, Network
+from ..layer_gradients import LayerGradient, gradient_norm, measure, uses_by_layer
 from ..wording import layer_name, shown
-from . import Finding
+from .findings import Finding
 
 VANISHING = 1e-4  # the first layer's δ, as a fraction of the last layer's
 EXPLODING = 100.0  # the same ratio, when some weights' gradient is also LARGE
@@ -20,7 +20,7 @@ DEEP = 3  # the fewest layers that show a trend
 
 def vanishing_or_exploding(network: Network) -> Iterator[Finding]:
     """Compare the gradient in the early layers with that in the last."""
-    layers = [(measure(network, name, uses), uses) for name, uses in find_layers(network)]
+    layers = [(measure(network, name, uses), uses) for name, uses in uses_by_layer(network)]
     layers = [(size, uses) for size, uses in layers if size.delta]
     sizes = [size for size, _ in layers]
     # A shallow network that has solved its task may pass little back, and has no need to.

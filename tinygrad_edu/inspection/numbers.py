@@ -1,0 +1,29 @@
+"""How large an array is, and how a number is written, in every picture and message alike."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ops.arrays import quietly
+from ..ops.reductions import norm
+
+
+def number(x: Any, digits: int = 4) -> str:
+    """x to that many significant digits.
+
+    >>> number(-0.0), number(2 / 3), number(1.5e-7), number(12345.6), number(float("nan"))
+    ('0', '0.6667', '1.5e-7', '12346', 'NaN')
+    """
+    x = float(x) + 0.0  # which turns -0.0 into 0.0
+    if 10**digits - 1 <= abs(x) < 1e6:
+        return f"{x:.0f}"
+    mantissa, _, exponent = f"{x:.{digits}g}".replace("nan", "NaN").partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+@quietly
+def size_of(x: Any) -> float:
+    """The Euclidean norm of all the elements. No square overflows or underflows."""
+    if np.ndim(x) == 0:
+        return abs(float(x))
+    return float(norm(np.ravel(x).astype(float), p=2, dims=(0,), keepdim=False))
