@@ -169,6 +169,7 @@ EXPRESSIONS = {
     "batched": lambda x, w: tiled(w) @ tiled(w).mT @ tiled(w[0]) / 100,
     "einsum": lambda x, w: tg.einsum("bij,kj->bik", w, x) + tg.einsum("bii->b", w[..., :3]).sum(),
     "casts": lambda x, w: (w.float() * 1).double() + (x > 0).long() + x.long(),
+    "bytes": lambda x, w: w * ((x > 0).to(np.uint8) < 256) + ((x > 0).to(np.uint8) * 255 != -1),
     "empty": lambda x, w: w[:, :0].sum() + (w[0, :, :0] @ w[1, :0]) + w,
     "random": lambda x, w: (
         w * tg.randn(3, 4) + tg.rand(4) + w[tg.randint(0, 2, (2,))] + w[:, tg.randperm(3)]

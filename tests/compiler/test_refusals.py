@@ -1,6 +1,7 @@
 """What cannot be compiled, and what is wrong with a batch, is said clearly, and nothing changes."""
 
 import math
+import random
 import subprocess
 import sys
 
@@ -116,3 +117,42 @@ def test_without_numba_the_error_names_the_extra():
     code = "import sys; sys.modules['numba'] = None; import tinygrad_edu as tg; tg.compile(1, 2)"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[fast]"' in result.stderr
+
+
+@pytest.mark.parametrize("coin", [random.random, np.random.rand, np.random.default_rng(0).random])
+def test_a_coin_flip_is_not_baked_in(coin):
+    with pytest.raises(tg.CompileError, match="run again"):
+        step_for(Function(lambda x, w: x * w if coin() < 2 else x, (3,)))(X, Y)
+
+
+def test_outer_state_that_the_step_changes_is_put_back():
+    count, counts = 0, np.zeros(1)
+
+    def counting(x, w):
+        nonlocal count
+        count += 1
+        counts[0] += 1
+        return x * w
+
+    with pytest.raises(tg.CompileError, match="an outer variable"):
+        step_for(Function(counting, (3,)))(X, Y)
+    assert (count, counts[0]) == (0, 0)
+
+
+def test_optimizers_that_cannot_be_compiled():
+    class Clipping(optim.SGD):
+        def step(self):
+            nn.utils.clip_grad_norm_(self.parameters, 1.0)
+            super().step()
+
+    class Forgetful(optim.SGD):
+        def update(self, p, g, state, lr, t):
+            self.last = g
+            return p - lr * g
+
+    model = nn.Linear(3, 3)
+    for kind, message in ((Clipping, r"step\(\) of its own"), (Forgetful, "changes 'last'")):
+        optimizer = kind(model.parameters())
+        with pytest.raises(tg.CompileError, match=message):
+            tg.compile(model, optimizer, F.cross_entropy)(X, Y)
+        assert not hasattr(optimizer, "last")

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
 
@@ -201,3 +202,83 @@ def test_many_steps_equal_single_steps(dropout):
     ]
     twins.assert_close(found, expected)
     twins.assert_same_weights()
+
+
+def test_two_steps_that_read_each_others_model():
+    def losses(make_step):
+        tg.manual_seed(0)
+        maker, judge = nn.Linear(3, 3), nn.Sequential(nn.BatchNorm1d(3), nn.Linear(3, 2))
+        fool = make_step(
+            maker, optim.SGD(maker.parameters(), 0.3), lambda z, y: F.cross_entropy(judge(z), y)
+        )
+        learn = make_step(judge, optim.SGD(judge.parameters(), 0.3), F.cross_entropy)
+        found = [step(X, Y) for _ in range(4) for step in (fool, learn)]
+        return [*found, *judge[0].running_mean.data]
+
+    assert losses(tg.compile) == pytest.approx(losses(lambda *parts: partial(eager_step, *parts)))
+
+
+def test_an_array_of_a_frozen_weight_stays_attached(twins):
+    twins.both(CHANGES["frozen"])
+    held = [model.head.weight.data for model, _ in twins.sides]
+    for number in (1.0, 2.0):
+        twins.step(X, Y)
+        for array in held:
+            array[0] = number
+    twins.step(X, Y)
+
+
+def test_a_custom_optimizers_own_settings_are_seen():
+    class Noisy(optim.Optimizer):
+        memory, _keep = ("velocity",), 0.9
+
+        def update(self, p, g, state, lr, t):
+            velocity = state["velocity"]
+            velocity *= self._keep
+            velocity += g + 0.01 * tg.randn(len(p)).data
+            return p - self.lr * velocity
+
+    model = nn.Linear(3, 2)
+    twins = Twins(model, Noisy(model.parameters(), 0.1), F.cross_entropy)
+    twins.step(X, Y, times=2)
+    twins.both(CHANGES["learning rate"])
+    twins.step(X, Y)
+    Noisy._keep = 0.5
+    twins.step(X, Y)
+
+
+def test_a_carried_state_leaves_the_users_first_state_alone():
+    class Echo(nn.Linear):
+        def forward(self, x):
+            out = super().forward(x) + self.older
+            self.older, self.newer = self.newer, out.detach()
+            return out
+
+    model, start = Echo(3, 2), tg.zeros(6, 2)
+    model.older = model.newer = start
+    Twins(model, optim.SGD(model.parameters(), 0.1), F.cross_entropy).step(X, Y, times=4)
+    assert not start.data.any()
+
+
+def test_slots_schedules_and_reloaded_code_are_seen():
+    @dataclass(slots=True)
+    class Settings:
+        scale: float
+
+    def loss(z, y):
+        return F.cross_entropy(z, y) * settings.scale / (1 + schedule.last_epoch)
+
+    def edited(z, y):
+        return F.cross_entropy(-z, y) * settings.scale / (1 + schedule.last_epoch)
+
+    model, settings = nn.Linear(3, 2), Settings(1.0)
+    schedule = optim.StepLR(optim.SGD([tg.Value(0.0)]), 1)
+    twins = Twins(model, optim.SGD(model.parameters(), 0.1), loss)
+    twins.step(X, Y)
+    for change in (
+        partial(setattr, settings, "scale", 2.0),
+        schedule.step,
+        partial(setattr, loss, "__code__", edited.__code__),
+    ):
+        change()
+        twins.step(X, Y)

@@ -16,6 +16,7 @@ generate.py      instructions to Python
 loops.py         one nest of loops, as text
 native.py        Python to machine code, helped by elementary.py and small_products.py
 weights.py       the parameters and optimizer state, on loan to the machine code
-watch.py         noticing when the model is no longer the one that was traced
+reach.py         everything that a step might have read
+watch.py         noticing when any of that changes
 step.py          `compile`, which ties these together
 """

@@ -92,6 +92,8 @@ def lower_formula(
 
     # Numba would promote float32 and a Python number to float64, so every type is spelled out.
     common = dtype if dtype.kind == "f" else np.result_type(*examples)
+    if not op.rules and dtype.kind == "b" and common.kind in "iu":
+        common = np.dtype(np.int64)  # NumPy compares a uint8 with 256 or -1 without wrapping
     if op is gaussian.normal_cdf or (dtype.kind != "f" and dtype != np.int64 and op.rules):
         template = f"{type_name(dtype)}({template})"
     template = template.replace("TYPE", type_name(dtype))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .generate import Generator
 from .instructions import Constant
 from .memory import allocate
 from .native import to_machine_code
-from .trace import trace_step
+from .trace import FOREIGN_RANDOMNESS, trace_step
 from .watch import Watch
 from .weights import Weights
 
@@ -101,9 +102,13 @@ class CompiledStep:
         self.model, self.optimizer, self.loss = model, optimizer, loss
         self._programs: dict[Any, Program] = {}
         self._weights: dict[Any, Weights] = {}
-        self._watch = Watch((), ())
+        self._watch = Watch(())
+        self._own: WeakValueDictionary[int, Tensor] = WeakValueDictionary()  # see `_trace`
         self._latest: Program | None = None
         self._one_loss = np.zeros(1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompiledStep, (self.model, self.optimizer, self.loss)  # a copy compiles afresh
 
     @property
     def source(self) -> str:
@@ -121,7 +126,7 @@ class CompiledStep:
         if type(x) is not np.ndarray or type(y) is not np.ndarray:
             x, y = _array(x), _array(y)
         program = self._programs.get((x.shape, x.dtype, y.shape, y.dtype))
-        if program is None or not (self._watch.unchanged() and program.weights.is_current()):
+        if program is None or not (self._watch.unchanged() and program.weights.refresh()):
             x, y = _array(x), _array(y)
             program = self._prepare(x, y)
         if self._train(program, x, y, self._one_loss):
@@ -167,17 +172,17 @@ class CompiledStep:
         return (self.loss or self.model.loss)(self.model(x), y)  # type: ignore[attr-defined]
 
     def _take_eagerly(self, program: Program, x: Array, y: Array) -> float:
-        buffers = [(t, t._snapshot()) for t in self._tensors() if not t._tracked]
+        buffers = [(t, t._snapshot()) for t in program.weights.written if not t._tracked]
         grads = [p._grad for p in self.optimizer.parameters]
         loss = np.nan
         try:
             with random.using(_Replay(program)), enable_grad():
                 node = self._loss_of(Tensor(x), Tensor(y))
-            loss = node.item()
-            if np.isfinite(loss):
-                self.optimizer.zero_grad()
-                node.backward()
-                self.optimizer.step()
+                loss = node.item()
+                if np.isfinite(loss):
+                    self.optimizer.zero_grad()
+                    node.backward()
+                    self.optimizer.step()
         finally:
             for p, grad in zip(self.optimizer.parameters, grads, strict=True):
                 p._grad, p._grad_is_own = grad, False
@@ -190,49 +195,49 @@ class CompiledStep:
             self._prepare(x, y).has_given_up = True
         return float(loss)
 
-    def _tensors(self) -> dict[Tensor, str]:
-        """The tensors whose numbers are read afresh at every step, with their names."""
-        found = {t: name for name, t in self.model._each_once(Tensor)}
-        for prefix, module in self.model.named_modules():
-            for name, t in vars(module).items():
-                if isinstance(t, Tensor) and t.dtype.kind == "f" and t.op is None:
-                    found.setdefault(t, f"{prefix}.{name}")
-        return found | {
-            p: p.label or "parameter" for p in self.optimizer.parameters if p not in found
-        }
-
     def _prepare(self, x: Array, y: Array) -> Program:
         """The program for this batch, with up-to-date weights. Trace again if anything changed."""
         key = (x.shape, x.dtype, y.shape, y.dtype)
-        program = self._programs.get(key)
-        is_same = self._watch.unchanged()
-        if is_same and program and (program.weights.is_current() or program.weights.adopt()):
+        program, is_same = self._programs.get(key), self._watch.unchanged()
+        if is_same and program and (program.weights.refresh() or program.weights.adopt()):
             return program
-        tensors = self._tensors()
-        if program or not is_same or not self._programs or len(self._programs) >= MAX_PROGRAMS:
-            self._programs, self._weights = {}, {}
-            self._watch = Watch((self.model, self.loss, self.optimizer), tensors)
+        if program or not is_same or not 0 < len(self._programs) < MAX_PROGRAMS:
+            self._start_afresh()
+        plan = self._trace(x, y)
+        if _fingerprint(plan) != _fingerprint(self._trace(x, y)):
+            raise CompileError(FOREIGN_RANDOMNESS)
 
-        plan, again = (
-            Generator(trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y))
-            for _ in range(2)
-        )
-        if _fingerprint(plan) != _fingerprint(again):
-            raise CompileError(
-                "the step did something different when it was run again, so it cannot be compiled. "
-                "For random numbers use tg.rand, tg.randn or dropout, without generator="
-            )
-        layout = (
-            plan.weights.dtype,
-            *[tuple(map(id, pack.parameters)) for pack in plan.trace.packs],
-        )
-        weights = self._weights.setdefault(layout, Weights(self.optimizer, plan))
-        program = Program(plan, weights)
-        if not (weights.is_current() or weights.adopt()):
-            weights = program.weights = self._weights[layout] = Weights(self.optimizer, plan)
+        weights = Weights(self.optimizer, plan)
+        packs = [tuple(map(id, pack.parameters)) for pack in plan.trace.packs]
+        layout = (plan.weights.dtype, tuple(map(id, weights.written)), *packs)
+        shared = self._weights.get(layout)
+        if shared is None or not (shared.refresh() or shared.adopt()):
+            shared = self._weights[layout] = weights
             weights.adopt()
-        self._programs[key] = program
-        return program
+        self._programs[key] = Program(plan, shared)
+        return self._programs[key]
+
+    def _start_afresh(self) -> None:
+        if getattr(self.optimizer.step, "__func__", None) is not Optimizer.step:
+            raise CompileError(
+                f"{type(self.optimizer).__name__} has a step() of its own, which cannot be "
+                "compiled. Override update() instead"
+            )
+        self._programs, self._weights = {}, {}
+        self._watch = Watch((self.model, self.loss, self.optimizer))
+
+    def _trace(self, x: Array, y: Array) -> Generator:
+        names = {tensor: name for name, tensor in self.model._each_once(Tensor)}
+        tensors = {t: names.get(t) or t.label or "tensor" for t in self._watch.tensors}
+        trace = trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y)
+        # An attribute that forward assigns to is written in place, so it needs a tensor of its own.
+        shared = [change for change in trace.assigned if id(change.old) not in self._own]
+        for _, old, _, (attributes, name) in shared:
+            attributes[name] = Tensor(old, label=old.label)
+            self._own[id(attributes[name])] = attributes[name]
+        if shared:
+            self._start_afresh()
+        return self._trace(x, y) if shared else Generator(trace)
 
 
 def _fingerprint(plan: Generator) -> Any:

@@ -20,7 +20,12 @@ from ..optim.pack import Pack
 from .builder import BOOL, Builder
 from .instructions import Instruction
 from .tracer import Tracer, instruction_of
-from .watch import Watch
+from .watch import Change, Watch
+
+FOREIGN_RANDOMNESS = (
+    "the step would do something different when run again, so it cannot be compiled. For random "
+    "numbers use tg.rand, tg.randn or dropout, without generator="
+)
 
 
 @dataclass
@@ -51,11 +56,18 @@ class Trace:
     y: Instruction
     lr: Instruction
     loss: Instruction = field(init=False)
+    assigned: list[Change] = field(default_factory=list)  # the attributes given a new tensor
     draws: list[Draw] = field(default_factory=list)
     tensors: dict[Tensor, Instruction] = field(default_factory=dict)  # parameters and buffers
     packs: list[PackSlots] = field(default_factory=list)
     # (where, what), in groups. Nothing is written until all the checks have passed.
     writes: list[list[tuple[Instruction, Instruction]]] = field(default_factory=list)
+
+    def written(self) -> list[Tensor]:
+        """The tensors that a step changes."""
+        targets = {where for group in self.writes for where, _ in group}
+        trained = {parameter for pack in self.packs for parameter in pack.parameters}
+        return [t for t, x in self.tensors.items() if t in trained or x in targets]
 
     def tracer(self, name: str, example: Any) -> Tracer:
         array = np.asarray(example)
@@ -92,25 +104,32 @@ def trace_step(
     """Trace `loss_of(x, y)`, its gradients and the update. Nothing is changed."""
     inputs = [Instruction(name, a.shape, a.dtype) for name, a in (("x", x), ("y", y))]
     trace = Trace(Builder(), inputs[0], inputs[1], Instruction("lr", (), np.dtype(float)))
-    builder = trace.builder
-    with _holding_tracers(trace, tensors), random.using(_TracedRandomness(trace)), enable_grad():
-        try:
-            loss = loss_of(
-                Tensor._make(Tracer(builder, trace.x, x)), Tensor._make(Tracer(builder, trace.y, y))
-            )
-        finally:
-            assigned = watch.undo_changes()
-        for name, old, new in assigned:
-            _assign(name, old, new, tensors)
+    builder, randomness = trace.builder, _TracedRandomness(trace)
+    with _holding_tracers(trace, tensors, optimizer), random.using(randomness), enable_grad():
+        with _noting_changes(watch, trace.assigned):
+            batch = Tracer(builder, trace.x, x), Tracer(builder, trace.y, y)
+            loss = loss_of(*map(Tensor._make, batch))
+        _assign(trace.assigned, tensors)
         if not isinstance(loss, Node):
             raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
-        grads = _gradients(loss)
+        with _noting_changes(watch, changes := list[Change]()):
+            grads = _gradients(loss)
         trace.loss = builder.reshape(instruction_of(builder, loss), ())
         builder.check(builder.formula("finite", "abs({0}) < np.inf", BOOL, trace.loss))
         now = {tensor: tensor._data for tensor in tensors}
 
-    for pack in optimizer.packs_of([p for p in optimizer.parameters if p._tracked and p in grads]):
-        _trace_update(trace, optimizer, pack, [now.pop(p) for p in pack.parameters], grads)
+    packs = optimizer.packs_of([p for p in optimizer.parameters if p._tracked and p in grads])
+    with (
+        _holding_tracers(trace, {}, optimizer),
+        random.using(randomness),
+        _noting_changes(watch, changes),
+    ):
+        known = set(vars(optimizer))
+        for pack in packs:
+            _trace_update(trace, optimizer, pack, [now.pop(p) for p in pack.parameters], grads)
+        for name in vars(optimizer).keys() - known:
+            changes.append(Change(repr(name), new=vars(optimizer).pop(name)))
+    _assign(changes, {})
     for tensor, data in now.items():
         old, new = trace.tensors[tensor], instruction_of(builder, data)
         if new is not old:
@@ -136,30 +155,45 @@ def _gradients(loss: Node) -> dict[Any, Any]:
 
 
 @contextmanager
-def _holding_tracers(trace: Trace, tensors: dict[Tensor, str]) -> Iterator[None]:
-    before = [(tensor, tensor._data, tensor._writer) for tensor in tensors]
-    for tensor, name in tensors.items():
-        tensor._data, tensor._writer = trace.tracer(name, tensor._data), None
-        trace.tensors[tensor] = tensor._data.instruction
+def _holding_tracers(trace: Trace, tensors: dict[Tensor, str], optimizer: Any) -> Iterator[None]:
+    """Put tracers in place of the tensors' arrays and the learning rate, for a while."""
+    lr, before = optimizer._lr, [(t, t._data, t._writer, t._views) for t in tensors]
+    try:
+        optimizer._lr = Tracer(trace.builder, trace.lr, lr)
+        for tensor, name in tensors.items():
+            tensor._rebind(trace.tracer(name, tensor._data))
+            trace.tensors[tensor] = tensor._data.instruction
+        yield
+    finally:
+        optimizer._lr = lr
+        for tensor, data, writer, views in before:
+            tensor._data, tensor._writer, tensor._views = data, writer, views
+
+
+@contextmanager
+def _noting_changes(watch: Watch, changes: list[Change]) -> Iterator[None]:
+    """Undo what the traced code does to Python's own state, and add it to `changes`."""
+    states = watch.random_states()
     try:
         yield
     finally:
-        for tensor, data, writer in before:
-            tensor._data, tensor._writer = data, writer
+        changes += watch.undo_changes()
+    if watch.random_states() != states:
+        raise CompileError(FOREIGN_RANDOMNESS)
 
 
-def _assign(name: str, old: Any, new: Any, tensors: dict[Tensor, str]) -> None:
+def _assign(changes: list[Change], tensors: dict[Tensor, str]) -> None:
     """`self.mean = 0.9 * self.mean + ...` in forward becomes a write to the old tensor."""
-    if (
-        not (isinstance(old, Tensor) and old in tensors and isinstance(new, Tensor))
-        or old._tracked
-        or new._tracked
-    ):
-        raise CompileError(
-            f"the step changes {name}, which compiled code could not repeat. To carry numbers "
-            "from step to step, keep them in an untracked tensor that is made in __init__"
-        )
-    old._data = new._data
+    for name, old, new, _ in changes:
+        are_tensors = isinstance(old, Tensor) and old in tensors and isinstance(new, Tensor)
+        if not are_tensors or old._tracked or new._tracked:
+            raise CompileError(
+                f"the step changes {name}, which compiled code could not repeat. To carry numbers "
+                "from step to step, use a buffer or an untracked float tensor of the model, or "
+                "list them in the optimizer's `memory`"
+            )
+    for change, data in [(change, change.new._data) for change in changes]:
+        change.old._data = data
 
 
 def _trace_update(
@@ -187,7 +221,9 @@ def _trace_update(
     builder.check(builder.formula("is_number", "{0} == {0}", BOOL, gradient))
 
     t = t + 1
-    moved = optimizer.update(p, g, state, Tracer(builder, trace.lr, optimizer.lr), t)
+    moved = optimizer.update(p, g, state, optimizer.lr, t)
+    if unlisted := state.keys() - slots.state.keys():
+        raise CompileError(f"{type(optimizer).__name__} must list {unlisted} in its `memory`")
     writes = [
         (slots.flat, moved),
         *[

@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..engine.views import VIEW_OPS
 from ..errors import CompileError
 from ..functions import elementwise, reducing, shaping
 from ..functions.operand import UFUNCS, ArrayOperand
-from ..ops import Op, shapes
+from ..ops import Op, arithmetic, piecewise, shapes
 from ..ops.arrays import NUMBERS, Shape, Wrapper, as_array
 from ..ops.op import Options
 from .builder import Builder
@@ -31,14 +32,33 @@ def _refuse(what: str) -> Callable[..., NoReturn]:
     return refuse
 
 
+def _in_place(op: Op) -> Callable[["Tracer", Any], Any]:
+    """`x += y` changes an array, for all who hold it, but makes a new Python number."""
+
+    def update(self: "Tracer", other: Any) -> Any:
+        result = op(self, other)
+        if type(self._data) in NUMBERS or not isinstance(result, Tracer):
+            return result
+        if self.shares_memory or result.shape != self.shape:
+            raise CompileError(
+                f"an in-place {op.name} of a view, or one that broadcasts, has no compiled form"
+            )
+        result = result.astype(self.dtype)
+        self.instruction, self._data = result.instruction, result._data
+        return self
+
+    return update
+
+
 class Tracer(ArrayOperand):
     """An array, or a Python number, that a compiled step will compute."""
 
-    __slots__ = ("_data", "builder", "instruction")
+    __slots__ = ("_data", "builder", "instruction", "shares_memory")
     _precedence = 1
 
     def __init__(self, builder: Builder, instruction: Instruction, example: Any) -> None:
         self.builder, self.instruction, self._data = builder, instruction, example
+        self.shares_memory = False  # whether, as an array, it would be a view or have one
 
     @property
     def shape(self) -> Shape:
@@ -79,7 +99,15 @@ class Tracer(ArrayOperand):
                 for x, instruction, example in zip(operands, instructions, examples, strict=True)
             ]
             result = builder.cast(self._inline(op, parts, options), as_array(out).dtype)
-        return Tracer(builder, result, out)
+        tracer = Tracer(builder, result, out)
+        if op in VIEW_OPS and np.may_share_memory(out, examples[0]):
+            tracer.shares_memory = sources[0].shares_memory = True
+        return tracer
+
+    __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.sub)
+    __imul__, __itruediv__ = _in_place(arithmetic.mul), _in_place(arithmetic.div)
+    __ipow__, __imod__ = _in_place(arithmetic.power), _in_place(arithmetic.remainder)
+    __iand__, __ior__ = _in_place(piecewise.both), _in_place(piecewise.either)
 
     def _inline(self, op: Op, operands: list[Any], options: Options) -> Instruction:
         try:
@@ -124,7 +152,7 @@ class Tracer(ArrayOperand):
         return shapes.cast(self, dtype=np.dtype(dtype))
 
     def copy(self, order: str = "C") -> "Tracer":
-        return self
+        return Tracer(self.builder, self.instruction, self._data)
 
     @property
     def size(self) -> int:

@@ -1,8 +1,9 @@
 """The parameters, buffers and optimizer state, on loan to the machine code.
 
-Compiled code updates its own record in place. So each tensor is handed a view into that record,
-marked as written to by others: a graph that captures it takes a copy, and so does `.data`. Anything
-else that touches a tensor therefore replaces its view, and that is how the change is noticed.
+Compiled code updates its own record in place. So each tensor that it writes is handed a view into
+that record, marked as written to by others: a graph that captures it takes a copy, and so does
+`.data`. Anything else that touches the tensor therefore replaces its view, and that is how the
+change is noticed. A tensor that the code only reads keeps its array, and is copied in when need be.
 """
 
 from operator import attrgetter, is_
@@ -11,8 +12,8 @@ from typing import Any
 from ..ops.arrays import Array
 from ..optim.optimizer import Optimizer
 from ..optim.pack import Pack
-from .generate import Generator
 from .memory import allocate
+from .plan import Plan
 
 COMPILED_STEP = "compiled step"
 _data_of = attrgetter("_data")
@@ -21,35 +22,46 @@ _data_of = attrgetter("_data")
 class Weights:
     """One record of weights, shared by the programs for all batch shapes."""
 
-    def __init__(self, optimizer: Optimizer, plan: Generator) -> None:
+    def __init__(self, optimizer: Optimizer, plan: Plan) -> None:
         self._optimizer, self._dtype = optimizer, plan.weights.dtype
-        self._fields, self._slots = plan.fields, plan.trace.packs
-        self._places = plan.trace.tensors
-        self._tensors = list(self._places)
-        self._views: list[Any] = [None]
+        self._fields, self._slots, self._places = plan.fields, plan.trace.packs, plan.trace.tensors
+        self.written = plan.trace.written()
+        self._lent: list[Any] = []
+        # For each tensor that is only read: [tensor, its field, the array last copied there]
+        self._read: list[list[Any]] = []
         self.packs: list[Pack] = []
         self.memory: Array
 
-    def is_current(self) -> bool:
-        """Whether the record still is the model, and the optimizer's state."""
-        return self._optimizer._packs is self.packs and all(
-            map(is_, map(_data_of, self._tensors), self._views)
-        )
+    def refresh(self) -> bool:
+        """Bring the record up to date. False if that takes more than copying some numbers in."""
+        if self._optimizer._packs is not self.packs or not all(
+            map(is_, map(_data_of, self.written), self._lent)
+        ):
+            return False
+        for entry in self._read:
+            tensor, field, last = entry
+            if tensor._data is not last:
+                if (tensor.shape, tensor.dtype) != (field.shape, field.dtype):
+                    return False
+                field[...] = tensor._data
+                entry[2] = tensor._data if tensor._writer is None else None
+        return True
 
     def adopt(self) -> bool:
         """Move everything into a new record. False if it is no longer laid out as it was traced."""
         if any((t.shape, t.dtype) != (x.shape, x.dtype) for t, x in self._places.items()):
             return False
-        traced = {id(p) for slots in self._slots for p in slots.parameters}
+        wanted = [list(map(id, slots.parameters)) for slots in self._slots]
+        traced = set().union(*wanted)
         packs = self._optimizer.packs_of([p for p in self._optimizer.parameters if id(p) in traced])
-        if [list(map(id, p.parameters)) for p in packs] != [
-            list(map(id, s.parameters)) for s in self._slots
-        ]:
+        if [list(map(id, pack.parameters)) for pack in packs] != wanted:
             return False
         self.memory, self.packs = allocate(self._dtype), packs
-        for tensor, x in self._places.items():
-            tensor._data, tensor._writer = self._move(x, tensor._data), COMPILED_STEP
-        self._views = list(map(_data_of, self._tensors))
+        fields = {tensor: self._move(x, tensor._data) for tensor, x in self._places.items()}
+        for tensor in self.written:
+            tensor._data, tensor._writer = fields.pop(tensor), COMPILED_STEP
+        self._lent = list(map(_data_of, self.written))
+        self._read = [[tensor, field, None] for tensor, field in fields.items()]
         for pack, slots in zip(packs, self._slots, strict=True):
             pack.flat = self._fields[slots.flat].of(self.memory, slots.flat.shape)
             pack.pieces = list(map(_data_of, pack.parameters))
