@@ -142,11 +142,26 @@ def test_a_file_follows_the_theme_of_the_system(open_page):
 def test_graph_and_arithmetic_are_side_by_side_on_one_slide(open_page):
     stepper = tg.stepper(scalar_network()[1])
     page = open_page(stepper.html())
+    page.get_by_role("button", name="Whole graph").click()
     for _ in range(len(stepper)):
         graph, steps = (page.locator(part).bounding_box() for part in ("svg", ".tg-steps"))
         assert graph["x"] + graph["width"] < steps["x"]
         assert max(part["y"] + part["height"] for part in (graph, steps)) < 900
         page.keyboard.press("ArrowRight")
+
+
+def test_on_a_slide_the_graph_is_at_full_size_and_the_step_is_in_view(open_page):
+    stepper = tg.stepper(scalar_network()[1])
+    page = open_page(stepper.html())
+    assert page.locator("svg").evaluate("e => e.getScreenCTM().a") == pytest.approx(1, abs=0.01)
+    for _ in range(len(stepper) - 1):
+        page.keyboard.press("ArrowRight")
+        frame, box, steps = (
+            page.locator(part).bounding_box() for part in (".tg-graph", ".node.tg-now", ".tg-steps")
+        )
+        assert frame["x"] <= box["x"]
+        assert box["x"] + box["width"] <= frame["x"] + frame["width"] < steps["x"]
+        assert max(part["y"] + part["height"] for part in (frame, box, steps)) < 900
 
 
 def test_nothing_is_wider_than_a_narrow_cell(open_page):

@@ -166,3 +166,10 @@ def test_bad_input(graph, given, error, message):
     loss, _, w = graph
     with pytest.raises(error, match=message):
         tg.check_by_hand(loss, given(w))
+
+
+def test_checks_call_a_node_what_the_picture_calls_it():
+    loss = (tg.Value(1.0) - 2).log()
+    assert "J = log(v2)" in str(tg.explain(loss))
+    assert "log (node J)" in tg.diagnose(loss)[0].message
+    assert tg.check_by_hand(loss, {"J": 1, "v2": -1})

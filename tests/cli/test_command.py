@@ -116,3 +116,8 @@ def test_with_no_arguments_it_runs_the_demo(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["tinygrad-edu"])
     assert main() == 0
     assert capsys.readouterr().out == "demo\n"
+
+
+def test_the_signs_that_an_explanation_prints_can_be_typed_back(capsys):
+    assert main(["explain", "2·x − 3×x", "x=1"]) == 0
+    assert "∂J/∂x = -1\n" in capsys.readouterr().out

@@ -117,3 +117,20 @@ def test_reconstructions_lie_under_their_originals():
     np.testing.assert_allclose(sheet[5:7, 6:9].ravel(), tg.sigmoid(x[1]))
     with pytest.raises(tg.ShapeError, match="shape="):
         plot.reconstructions(nn.Sigmoid(), x)
+
+
+def test_losses_from_your_own_loop_can_be_numbers_or_nodes():
+    [curve] = plot.training_curves([3.0, tg.Value(2.0), tg.Tensor(1.0)]).get_lines()
+    assert list(curve.get_ydata()) == [3, 2, 1]
+
+
+def test_a_network_is_drawn_as_it_predicts_and_left_in_its_mode():
+    network = nn.Sequential(nn.Linear(1, 4), nn.BatchNorm1d(4), nn.Dropout(), nn.Linear(4, 1))
+    x, y = plot.derivative(network).get_lines()[0].get_data()
+    assert network.training
+    np.testing.assert_allclose(y, network.eval()(x[:, None]).data[:, 0], atol=1e-12)
+
+
+def test_a_path_cannot_have_a_negative_number_of_steps():
+    with pytest.raises(ValueError, match="steps"):
+        plot.loss_surface(lambda a, b: a * b, steps=-1)

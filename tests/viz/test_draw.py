@@ -296,3 +296,12 @@ def test_the_first_picture_of_the_readme_is_what_the_library_draws():
     committed = ElementTree.parse(Path(__file__).parents[2] / "docs/images/neuron.svg").getroot()
     drawn = ElementTree.fromstring(tg.draw(neuron()).svg())
     assert sorted(words(committed)) == sorted(words(drawn))
+
+
+def test_a_shape_is_not_broken_over_two_lines():
+    assert "shape=(2, 2, 2, 2))" in tg.draw(tg.randn(2, 2, 2, 2).requires_grad_().flatten()).svg()
+
+
+def test_collapsing_something_that_is_no_layer_lists_the_layers():
+    with pytest.raises(ValueError, match="Its layers are 0, 1, 2"):
+        tg.draw(tensor_network()[1], collapse=2.5)

@@ -257,3 +257,36 @@ def test_latex_compiles_and_shows_labels_as_typed(tmp_path):
     assert [
         label for label in [*typed, "w1", "δ(1)", "naïve", "[U+6743]"] if label not in text
     ] == []
+
+
+def test_a_layer_written_with_a_transpose_or_with_tracked_columns_is_found():
+    w = Tensor(np.arange(6.0).reshape(3, 2) / 9, requires_grad=True)
+    x = Tensor(np.ones((2, 2)), requires_grad=True)
+    for loss in ((x @ w.T).tanh().sum(), (w @ x).tanh().sum()):
+        [layer] = tg.explain(loss).layers
+        assert layer.activation == "tanh"
+        np.testing.assert_array_equal(layer.weight_gradient, tg.gradients(loss, [w])[0])
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_a_layers_activation_is_found_behind_a_normalisation(training):
+    model = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Tanh(), nn.Linear(3, 1))
+    x = tg.randn(4, 2)
+    first, _ = tg.explain(model.train(training)(x).sum()).layers
+    assert first.activation == "BatchNorm1d then tanh"
+    np.testing.assert_allclose(first.a, model[:3](x).data)
+
+
+def test_a_custom_op_that_mixes_elements_has_no_local_derivative_even_if_g_is_even():
+    reverse = tg.Op("reverse", lambda x: x[::-1], lambda g, out, x: g[::-1])
+    [step] = tg.explain(reverse(Tensor([1.0, 2.0], requires_grad=True))).steps
+    assert (step.local, step.formula) == (None, "g[::-1]")
+
+
+def test_formulas_have_the_brackets_that_they_need_and_no_others():
+    x, y = (Tensor([1.0, 2.0], requires_grad=True, label=name) for name in "xy")
+    m = Tensor(np.eye(2), requires_grad=True, label="M")
+    assert [step.formula for step in tg.explain(x @ y).steps] == ["y", "x"]
+    assert "(∂J/∂J) @ M = [1, 1] @ [[1, 0], [0, 1]]" in str(tg.explain(m @ x))
+    assert "(∂J/∂J)/2" in str(tg.explain(m.mean(1)))
+    assert "J = (x²)² = 3² = 9" in str(tg.explain(Value(3.0, "x²") ** 2))

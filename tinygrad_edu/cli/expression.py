@@ -32,7 +32,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "clamp": (elementwise.clamp, 3),
 }
 CONSTANTS = {"pi": math.pi, "e": math.e}
-_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # Python allows none in a name
+_AS_PYTHON = str.maketrans("₀₁₂₃₄₅₆₇₈₉−·×", "0123456789-**")  # signs that our own formulas use
 
 
 class Mistake(ValueError):
@@ -71,7 +71,7 @@ def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
         raise Mistake(f"the expression is longer than {LONGEST:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(expression.strip().translate(_SUBSCRIPTS), mode="eval").body
+            tree = ast.parse(expression.strip().translate(_AS_PYTHON), mode="eval").body
         result = _build(tree, variables)
     except SyntaxError as error:
         raise Mistake(f"cannot read {expression!r}: {error.msg}") from None

@@ -22,7 +22,9 @@ class Inspection:
 
     def __init__(self, root: Node, gradient: Any = None) -> None:
         if not isinstance(root, Node):
-            raise TypeError(f"expected a Value or a Tensor, not {type(root).__name__}")
+            raise TypeError(
+                f"expected a Value or a Tensor, such as a computed loss, not {type(root).__name__}"
+            )
         self.root = root
         self.seed = seed(root, np.ones(root.shape) if gradient is None else gradient)
         self.order = topological_order(root)  # the order of the forward pass

@@ -27,3 +27,12 @@ def size_of(x: Any) -> float:
     if np.ndim(x) == 0:
         return abs(float(x))
     return float(norm(np.ravel(x).astype(float), p=2, dims=(0,), keepdim=False))
+
+
+def feature_name(i: int) -> str:
+    """What an unnamed input is called.
+
+    >>> feature_name(0), feature_name(11)
+    ('x₁', 'x₁₂')
+    """
+    return f"x{i + 1}".translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

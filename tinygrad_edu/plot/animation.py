@@ -16,7 +16,7 @@ from PIL import Image
 from ..models import PerceptronRun
 from ..nn import Module
 from . import style
-from .regions import decision_regions
+from .regions import decision_regions, usual_resolution
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def animate(
     >>> animate(model, models.perceptron_algorithm(model, *data), data, frames=2).gif[:3]
     b'GIF'
     """
-    snapshots = history.snapshots
+    snapshots = getattr(history, "snapshots", ())
     if not snapshots:
         raise ValueError("the history has no snapshots. Train with fit(..., snapshots=True)")
     if frames < 2 or not 0 < fps <= 50:
@@ -64,14 +64,14 @@ def animate(
         unit, times = "update", range(len(snapshots))
     else:
         unit, times = "epoch", history.snapshot_epochs
-    model, pictures = deepcopy(model), []
+    model, resolution, pictures = deepcopy(model), usual_resolution(model) // 2, []
     figure = Figure(dpi=80, facecolor="white", **style.FIGURE)
     canvas: Any = FigureCanvasAgg(figure)
     ax = figure.add_subplot()
     for i in _early_and_often(len(snapshots), frames):
         model.load_state_dict(snapshots[i])
         ax.clear()
-        decision_regions(model, x, y, margins=margins, resolution=100, ax=ax)
+        decision_regions(model, x, y, margins=margins, resolution=resolution, ax=ax)
         ax.set_title(f"{unit} {times[i]} of {times[-1]}", loc="left", fontsize=10)
         canvas.draw()
         figure.set_layout_engine("none")  # keep the first frame's layout, so that nothing jitters

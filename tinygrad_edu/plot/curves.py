@@ -9,11 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..checks.layer_gradients import gradients_by_layer
+from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..engine.transforms import grad, value_and_grad
 from ..functions.shaping import reshape
 from ..nn import Module
 from ..nn import functional as F
+from ..nn.data import in_mode
 from ..ops.arrays import Array
 from . import style
 
@@ -32,20 +34,20 @@ MARGIN_LOSSES: dict[str, Function] = {
 def training_curves(history: Any, *, log: bool = False, ax: Axes | None = None) -> Axes:
     """The training loss of each epoch, and any validation loss, with its lowest point marked.
 
-    `history` is what `fit` returned, or a dict of those by name. `log` makes the loss axis
-    logarithmic.
+    `history` is what `fit` returned, a list of losses from your own loop, or a dict of those by
+    name. `log` makes the loss axis logarithmic.
 
-    >>> from types import SimpleNamespace
-    >>> training_curves(SimpleNamespace(loss=[3.0, 2.0], validation_loss=[])).get_xlabel()
+    >>> training_curves([3.0, 2.0]).get_xlabel()
     'epoch'
     """
     runs = style.named(history)
     ax, entries = style.axes(ax, "epoch", "loss"), []
     for i, (name, run) in enumerate(runs.items()):
-        held_out = np.array(run.validation_loss, float)
+        losses = [x.item() if isinstance(x, Node) else x for x in getattr(run, "loss", run)]
+        held_out = np.array(getattr(run, "validation_loss", ()), float)
         label = f"{name}, training" if name and held_out.size else name or "training"
-        look = style.line(i, linestyle="-", marker="." if len(run.loss) < 30 else "")
-        entries += ax.plot(range(1, len(run.loss) + 1), run.loss, label=label, **look)
+        look = style.line(i, linestyle="-", marker="." if len(losses) < 30 else "")
+        entries += ax.plot(range(1, len(losses) + 1), losses, label=label, **look)
         if held_out.size:
             look = style.line(i if name else 1, linestyle="--", marker="o")
             best = int(np.argmin(np.nan_to_num(held_out, nan=np.inf)))
@@ -65,7 +67,7 @@ def derivative(
     """f beside its derivatives up to `order`, which autograd finds at each point.
 
     `f` is a function of one number, an activation such as `nn.Tanh`, or a network with one input
-    and one output.
+    and one output, which is drawn as it predicts: with no dropout.
 
     >>> [curve.get_label() for curve in derivative(F.tanh, order=2).get_lines()]
     ['tanh(x)', 'tanh′(x)', 'tanh″(x)']
@@ -76,9 +78,10 @@ def derivative(
     name = getattr(f, "__name__", type(f).__name__)
     name = name if name.isidentifier() else "f"
     x, curves, g = _range(low, high), [], _of_one_number(f)
-    for _ in range(order + 1):
-        curves.append([value_and_grad(g)(point)[0] for point in x.tolist()])
-        g = grad(g)
+    with in_mode(f.modules() if isinstance(f, Module) else [], training=False):
+        for _ in range(order + 1):
+            curves.append([value_and_grad(g)(point)[0] for point in x.tolist()])
+            g = grad(g)
 
     ax, entries = style.axes(ax, "x", "value and slope" if order else "value"), []
     for n, curve in enumerate(curves):

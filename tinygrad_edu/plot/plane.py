@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from ..datasets import Dataset
 from ..errors import ShapeError
+from ..inspection.numbers import feature_name
 from ..nn.data import Table
 from ..ops.arrays import Array
 from . import style
@@ -23,8 +24,7 @@ def samples(x: Any, y: Any = None) -> Dataset:
     if x.ndim != 2:
         raise ShapeError(f"x needs shape (samples, features), not {x.shape}")
     y = np.zeros(len(x), int) if y is None else np.asarray(y)
-    subscripts = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-    names = names or tuple(f"x{i + 1}".translate(subscripts) for i in range(x.shape[1]))
+    names = names or tuple(map(feature_name, range(x.shape[1])))
     found = Dataset(x, y[:, 0] if y.shape[1:] == (1,) else y, names)
     return replace(found, target_names=data.target_names) if data else found
 

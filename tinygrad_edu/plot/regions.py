@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 
 from ..datasets import Dataset
 from ..engine.logits import logit_behind
+from ..engine.value import Value
 from ..errors import LabelError, ShapeError
 from ..models import LinearSVM, Regressor
 from ..nn import Module
@@ -23,19 +24,22 @@ def decision_regions(
     y: Any = None,
     *,
     margins: bool | None = None,
-    resolution: int = 200,
+    resolution: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the plane by the predicted class, and draw the samples on it.
 
     `x` is a Dataset, or samples with two features. `model` is a classifier, or a network with a
     score for each class or one score for two. `margins` adds the lines where y z = 1, and is the
-    default for an SVM.
+    default for an SVM. `resolution` is the number of points along each axis: 200, or 60 for a
+    network of Values.
 
     >>> from tinygrad_edu import datasets, models
     >>> decision_regions(models.LogicGate("xor"), datasets.gate("xor")).get_xlabel()
     'x₁'
     """
+    if isinstance(model, Regressor) or not isinstance(model, Module):
+        raise TypeError(f"expected a classifier or an nn.Module, not {type(model).__name__}")
     if y is None and not isinstance(x, Dataset):
         raise TypeError("give the samples as a Dataset, or as both x and y")
     data = plane.samples(x, y)
@@ -44,6 +48,7 @@ def decision_regions(
             f"a plane shows 2 features, but x has {data.x.shape[1]}. Train a model on two of "
             "them, such as data.columns(0, 1)"
         )
+    resolution = usual_resolution(model) if resolution is None else resolution
     across, up = plane.ticks(data.x, resolution)
     scores = _class_scores(model, plane.grid(across, up)).T.reshape(-1, resolution, resolution)
     classes, names = _classes(data, len(scores))
@@ -65,10 +70,13 @@ def decision_regions(
     return ax
 
 
+def usual_resolution(model: Module) -> int:
+    """A network of Values takes the points one at a time, so it is given fewer."""
+    return 60 if any(isinstance(p, Value) for p in model.parameters()) else 200
+
+
 def _class_scores(model: Module, x: Array) -> Array:
     """A column for each class, of which the highest wins. A single score z becomes -z and z."""
-    if isinstance(model, Regressor) or not isinstance(model, Module):
-        raise TypeError(f"expected a classifier or an nn.Module, not {type(model).__name__}")
     z = outputs(model, x).astype(float).reshape(len(x), -1)
     if not np.isfinite(z).all():
         raise ValueError("the model's scores are not finite. Did its training diverge?")

@@ -43,6 +43,8 @@ def loss_surface(
     origin = as_array(start).astype(float)
     if origin.shape != (2,) or not np.isfinite(origin).all():
         raise ShapeError(f"start must be two finite weights, not {start!r}")
+    if steps < 0:
+        raise ValueError(f"steps must be 0 or more, not {steps}")
     makers = style.named(optimizers) if optimizers else {}
     paths = {name or "path": _descend(loss, make, origin, steps) for name, make in makers.items()}
     across, up = (

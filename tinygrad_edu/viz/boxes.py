@@ -169,9 +169,9 @@ def _number(x: Any) -> str:
 
 
 def _wrapped(words: str, width: int) -> str:
-    """Lines break after a comma, or before a sign."""
+    """Lines break after a comma that is not in a shape, or before a sign."""
     lines = [""]
-    for part in re.split(r"(?<=,) | (?=[+−@⊙∧∨] )", words):
+    for part in re.split(r"(?<=,) (?![\d, ]+\))| (?=[+−@⊙∧∨] )", words):
         if lines[-1] and len(lines[-1]) + len(part) >= width:
             lines.append(part)
         else:

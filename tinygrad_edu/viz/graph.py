@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
 from ..engine.node import Node
 from ..inspection import Scope
 from ..ops.arithmetic import weighted_sum
@@ -121,7 +123,7 @@ class GraphPicture:
         if any(step is not None and step.local is None for _, _, step in edges):
             note += ", or a matrix rule in g"
         root = self.chain.name(self.chain.root)
-        of = f"sum({root})" if _many(self.chain) else root
+        of = f"sum({root})" if np.size(self.chain.seed) != 1 else root
         graph.graph_attr["label"] = self.labels.scale.legend(f"grad = ∂{of}/∂node", note)
 
         distant: dict[Box, list[Step]] = defaultdict(list)
@@ -192,10 +194,6 @@ def _in_reading_order(node: Node) -> list[int]:
     if node.op is weighted_sum:
         return [*(i + half for i in range(n) for half in (0, n)), 2 * n]
     return list(range(len(node.inputs)))
-
-
-def _many(chain: Chain) -> bool:
-    return bool(getattr(chain.seed, "size", 1) != 1)
 
 
 def _columns_crossed(edges: list[tuple[Box, Box, Step | None]]) -> list[int]:

@@ -1,7 +1,7 @@
 """Which module calls get a frame in the picture, and which are folded into a single box."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..engine.node import Node
@@ -50,7 +50,7 @@ class Groups:
             chosen = {frame for node in self.chain.ops for frame in self.frames(node)[:1]}
             chosen = {scope for scope in chosen if scope.module.parameters()}
         else:
-            wanted = [collapse] if isinstance(collapse, str | int | Module) else collapse
+            wanted = collapse if _is_several(collapse) else [collapse]
             chosen = {scope for layer in wanted for scope in self._calls_of(layer)}
         folded: dict[Node, Scope] = {}
         for node in self.chain.nodes:
@@ -70,6 +70,10 @@ class Groups:
             known = f"Its layers are {', '.join(names[:20])}" if names else "It has no named layers"
             raise ValueError(f"this graph has no layer {layer!r} to collapse. {known}")
         return calls
+
+
+def _is_several(layers: Any) -> bool:
+    return isinstance(layers, Iterable) and not isinstance(layers, str | Module)
 
 
 def title(scope: Scope) -> str:

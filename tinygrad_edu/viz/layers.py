@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import Node
+from ..nn import BatchNorm1d, LayerNorm
 from ..ops import activations, arithmetic, losses, products
 from .chain import Chain
 
@@ -48,12 +49,26 @@ def _only_user(chain: Chain, node: Node) -> Any:
     return chain.users[node][0] if len(chain.users[node]) == 1 else None
 
 
-def _activated(chain: Chain, z: Node) -> Node:
-    """f(z), if all that is done with z is to apply a function to it; otherwise z itself."""
-    a = _only_user(chain, z)
-    if a is None or len(a.inputs) > 1 or a.op.home == losses.__name__ or a.shape != z.shape:
-        return z
-    return a if a.op.elementwise or a.op in (activations.softmax, activations.log_softmax) else z
+def _activated(chain: Chain, z: Node) -> tuple[Node, str]:
+    """f(z) and the name of f, if all that is done with z is to apply f; otherwise z and "".
+
+    A normalisation layer on the way is part of f.
+    """
+    names: list[str] = []
+    while (a := _only_user(chain, z)) in chain.scope_of:
+        module = chain.scope_of[a].module
+        if not isinstance(module, BatchNorm1d | LayerNorm):
+            break
+        z, names = a, [type(module).__name__]
+    if a is not None and _is_activation(a) and a.shape == z.shape:
+        z, names = a, [*names, a.op.name]
+    return z, " then ".join(names)
+
+
+def _is_activation(node: Any) -> bool:
+    if len(node.inputs) > 1 or node.op.home == losses.__name__:
+        return False
+    return node.op.elementwise or node.op in (activations.softmax, activations.log_softmax)
 
 
 def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
@@ -69,12 +84,10 @@ def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
         z = biased if is_bias and biased.op is arithmetic.add else node
     else:
         return None
-    a = _activated(chain, z)
+    a, activation = _activated(chain, z)
     gradient = None if weight is None else chain.grad(weight)
     name = chain.place(node) or chain.name(z)
-    return Layer(
-        name, _function(z, a), chain.value(z), chain.value(a), chain.grad(z), gradient, [z]
-    )
+    return Layer(name, activation, chain.value(z), chain.value(a), chain.grad(z), gradient, [z])
 
 
 def _scalar_layer(chain: Chain, neurons: list[list[Node]]) -> Layer:
@@ -88,16 +101,12 @@ def _scalar_layer(chain: Chain, neurons: list[list[Node]]) -> Layer:
     scope = chain.layer_of(first)
     return Layer(
         (scope.name if scope else "") or chain.name(first),
-        _function(first, _activated(chain, first)),
+        _activated(chain, first)[1],
         collected(chain.value),
-        collected(lambda z: chain.value(_activated(chain, z))),
+        collected(lambda z: chain.value(_activated(chain, z)[0])),
         collected(chain.grad),
         None
         if is_frozen
         else np.array([[chain.grad(w) for w in row if w is not None] for row in weights]),
         [z for sums in neurons for z in sums],
     )
-
-
-def _function(z: Node, a: Node) -> str:
-    return a.op.name if a is not z and a.op else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.numbers import number
+from ..inspection.numbers import feature_name, number
 from ..nn import Module
 from .colours import Scale
 from .columns import read_columns
@@ -14,8 +14,6 @@ from .picture import Picture
 MOST_UNITS = 10  # a wider layer shows its first and last few
 MOST_NUMBERED = 18  # lines between two layers; if there are more, they go without their numbers
 COLUMN, ROW, RADIUS = 320, 110, 25  # points
-
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def network_picture(model: Module, show: str) -> Picture:
@@ -43,11 +41,8 @@ def network_picture(model: Module, show: str) -> Picture:
 
     circle = {"shape": "circle", "fixedsize": "shape", "width": f"{2 * RADIUS / 72:.2f}"}
     for depth, column in enumerate([None, *columns]):
-        about = (
-            f"{sizes[depth]:,} "
-            + ("input" if column is None else "unit")
-            + "s" * (sizes[depth] > 1)
-        )
+        noun = "input" if column is None else "unit"
+        about = f"{sizes[depth]:,} {noun}{'s' * (sizes[depth] > 1)}"
         if column is not None and column.activation:
             about += f", {column.activation}"
         heading = table([cell(bold(column.name if column else "input"))], [cell(faint(about))])
@@ -57,17 +52,11 @@ def network_picture(model: Module, show: str) -> Picture:
                 hidden = sizes[depth] - len(units[depth]) + 1
                 add(f"gap{depth}", faint(f"… {hidden:,} more …"), place(depth, rank))
             elif column is None:
-                label = f"x{i + 1}".translate(_SUBSCRIPTS)
+                label = feature_name(i)
                 add(f"u0_{i}", label, place(0, rank), style="filled", fillcolor="#eef0f3", **circle)
             elif column.biases is None:
-                add(
-                    f"u{depth}_{i}",
-                    " ",
-                    place(depth, rank),
-                    style="filled",
-                    fillcolor=PAPER,
-                    **circle,
-                )
+                look = circle | {"style": "filled", "fillcolor": PAPER}
+                add(f"u{depth}_{i}", " ", place(depth, rank), **look)
             else:
                 look = scale.node(column.biases[i], "solid") | circle | {"fontsize": "12"}
                 add(f"u{depth}_{i}", number(column.biases[i], 2), place(depth, rank), **look)
