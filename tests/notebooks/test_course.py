@@ -81,7 +81,8 @@ def test_the_notebooks_are_numbered_without_a_gap():
     assert [int(path.name[:2]) for path in NOTEBOOKS] == list(range(1, len(NOTEBOOKS) + 1))
 
 
-def test_it_runs_in_a_minute_and_its_solutions_pass(notebook, tmp_path):
+def test_it_runs_in_a_minute_and_its_solutions_pass(notebook, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on a busy machine
     notebook.cells = list(with_solutions(notebook.cells))
     start = time.monotonic()
     NotebookClient(notebook, timeout=SECONDS, resources={"metadata": {"path": tmp_path}}).execute()
