@@ -176,3 +176,11 @@ def test_without_scripts_the_picture_and_every_step_are_shown(open_page):
     assert page.locator(".tg-steps > li:visible").count() == 6
     assert page.locator("svg").is_visible()
     assert page.locator("button:visible").count() == 0
+
+
+def test_in_a_cell_the_arithmetic_goes_under_a_wide_graph(open_page):
+    w = tg.Value(1.0, "w")
+    page = open_page(notebook(tg.stepper((w - 2) ** 2 + (w * 3 - 5) ** 2)._repr_html_()), width=900)
+    graph, steps = (page.locator(part).bounding_box() for part in ("svg", ".tg-steps"))
+    assert graph["y"] + graph["height"] <= steps["y"]
+    assert graph["x"] + graph["width"] <= 900

@@ -173,3 +173,8 @@ def test_checks_call_a_node_what_the_picture_calls_it():
     assert "J = log(v2)" in str(tg.explain(loss))
     assert "log (node J)" in tg.diagnose(loss)[0].message
     assert tg.check_by_hand(loss, {"J": 1, "v2": -1})
+
+
+def test_a_list_with_a_blank_in_it_is_not_answered_yet():
+    z = tg.Tensor([[1.0, 2.0]], requires_grad=True, label="z")
+    assert str(tg.check_by_hand(z.sum(), {z: [[1, ...]]})) == "Not answered yet: z."

@@ -269,3 +269,18 @@ def test_gradients_by_layer_of_scalar_neurons():
     assert (first.name, last.name) == ("layers.0", "layers.1")
     grads = [w.grad for neuron in model.layers[0].neurons for w in neuron.w]
     assert first.norm == pytest.approx(np.linalg.norm(grads))
+
+
+def test_all_the_infinities_are_counted_and_not_only_those_that_reach_the_loss():
+    z = tg.Tensor([800.0, 790.0, 0.0], requires_grad=True)
+    assert "at [0] (2 of 3 elements)" in tg.diagnose(z.exp()[0])[0].message
+
+
+@pytest.mark.parametrize("activation", [tg.sigmoid, tg.tanh])
+def test_only_a_network_with_sigmoids_is_told_to_replace_them(activation):
+    h = tg.Value(1.0)
+    for _ in range(6):
+        h = activation(tg.Value(0.01) * (h + 0))
+    [finding] = tg.diagnose(h)
+    assert finding.kind == "vanishing"
+    assert ("sigmoid" in finding.advice) == (activation is tg.sigmoid)

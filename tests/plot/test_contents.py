@@ -134,3 +134,13 @@ def test_a_network_is_drawn_as_it_predicts_and_left_in_its_mode():
 def test_a_path_cannot_have_a_negative_number_of_steps():
     with pytest.raises(ValueError, match="steps"):
         plot.loss_surface(lambda a, b: a * b, steps=-1)
+
+
+def test_a_custom_op_is_plotted_under_its_name():
+    cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
+    assert plot.derivative(cube).get_lines()[0].get_label() == "cube(x)"
+
+
+def test_runs_without_validation_differ_in_their_dashes():
+    one, other = plot.training_curves({"one": [2, 1], "other": [3, 2]}).get_lines()
+    assert one.get_linestyle() != other.get_linestyle()

@@ -1,3 +1,4 @@
+import base64
 import math
 import subprocess
 import sys
@@ -305,3 +306,12 @@ def test_a_shape_is_not_broken_over_two_lines():
 def test_collapsing_something_that_is_no_layer_lists_the_layers():
     with pytest.raises(ValueError, match="Its layers are 0, 1, 2"):
         tg.draw(tensor_network()[1], collapse=2.5)
+
+
+def test_a_notebook_also_gets_the_picture_as_an_image():
+    y = Value(1.0) * 2
+    y.label = '"><b>'
+    picture = tg.draw(y)
+    image = ElementTree.fromstring(picture._repr_html_().removesuffix(">") + "/>")
+    assert y.label in image.get("alt")
+    assert base64.b64decode(image.get("src").partition(",")[2]).decode() == picture.svg()

@@ -290,3 +290,9 @@ def test_formulas_have_the_brackets_that_they_need_and_no_others():
     assert "(∂J/∂J) @ M = [1, 1] @ [[1, 0], [0, 1]]" in str(tg.explain(m @ x))
     assert "(∂J/∂J)/2" in str(tg.explain(m.mean(1)))
     assert "J = (x²)² = 3² = 9" in str(tg.explain(Value(3.0, "x²") ** 2))
+
+
+def test_the_gradient_of_a_matrix_times_a_vector_is_an_outer_product():
+    w = Tensor(np.ones((2, 3)), requires_grad=True)
+    [step] = tg.explain(w @ Tensor([1.0, 2.0, 3.0], label="x")).steps
+    assert step.formula == "outer(g, x)"

@@ -50,4 +50,5 @@ class Readable:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{escape(str(self))}</pre>'
+        style = "white-space: pre-wrap; word-break: normal; margin: 0"
+        return f'<pre style="{style}">{escape(str(self))}</pre>'

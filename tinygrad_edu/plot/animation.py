@@ -3,7 +3,7 @@
 import base64
 import io
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,20 @@ from . import style
 from .regions import decision_regions, usual_resolution
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Animation:
     """A GIF, which plays as the output of a notebook cell."""
 
-    gif: bytes = field(repr=False)
+    gif: bytes
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a .gif file."""
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"an animation is saved as a GIF, so {path} must end in .gif")
         Path(path).write_bytes(self.gif)
+
+    def __repr__(self) -> str:
+        return "<The decision regions during training: see them with .save('training.gif')>"
 
     def _repr_html_(self) -> str:
         source = f"data:image/gif;base64,{base64.b64encode(self.gif).decode()}"

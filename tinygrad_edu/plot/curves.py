@@ -16,6 +16,7 @@ from ..functions.shaping import reshape
 from ..nn import Module
 from ..nn import functional as F
 from ..nn.data import in_mode
+from ..ops import Op
 from ..ops.arrays import Array
 from . import style
 
@@ -42,11 +43,13 @@ def training_curves(history: Any, *, log: bool = False, ax: Axes | None = None) 
     """
     runs = style.named(history)
     ax, entries = style.axes(ax, "epoch", "loss"), []
+    is_validated = any(len(getattr(run, "validation_loss", ())) for run in runs.values())
+    solid = {"linestyle": "-"} if is_validated else {}  # then dashes are kept for validation
     for i, (name, run) in enumerate(runs.items()):
         losses = [x.item() if isinstance(x, Node) else x for x in getattr(run, "loss", run)]
         held_out = np.array(getattr(run, "validation_loss", ()), float)
         label = f"{name}, training" if name and held_out.size else name or "training"
-        look = style.line(i, linestyle="-", marker="." if len(losses) < 30 else "")
+        look = style.line(i, marker="." if len(losses) < 30 else "", **solid)
         entries += ax.plot(range(1, len(losses) + 1), losses, label=label, **look)
         if held_out.size:
             look = style.line(i if name else 1, linestyle="--", marker="o")
@@ -75,7 +78,7 @@ def derivative(
     if not isinstance(order, int) or order < 0:
         raise ValueError(f"order is the number of derivatives to draw, not {order!r}")
     f = f() if isinstance(f, type) else f
-    name = getattr(f, "__name__", type(f).__name__)
+    name = f.name if isinstance(f, Op) else getattr(f, "__name__", type(f).__name__)
     name = name if name.isidentifier() else "f"
     x, curves, g = _range(low, high), [], _of_one_number(f)
     with in_mode(f.modules() if isinstance(f, Module) else [], training=False):

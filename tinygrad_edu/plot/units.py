@@ -141,12 +141,14 @@ def _weights(ax: Axes | None, front: Sequential, data: Dataset, count: int) -> A
 
 
 def _columns(count: int) -> int:
-    return min(count, max(4, math.ceil(math.sqrt(count))))
+    return 2 if count == 4 else min(count, max(4, math.ceil(math.sqrt(count))))
 
 
 def _size(count: int) -> tuple[float, float]:
     rows = math.ceil(count / _columns(count))
-    return 6.4, 1.0 + 5.4 * min(rows / _columns(count), 1 if rows > 1 else 0.5)
+    return 6.4, 1.0 + 5.4 * min(
+        rows / _columns(count), 0.5 if rows == 1 else 0.7 if count == 4 else 1
+    )
 
 
 def _tiles(ax: Axes, pictures: Array, label: str, look: dict[str, Any]) -> Array:

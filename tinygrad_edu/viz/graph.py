@@ -122,6 +122,8 @@ class GraphPicture:
         note = "on each edge: the upstream gradient g × the local derivative"
         if any(step is not None and step.local is None for _, _, step in edges):
             note += ", or a matrix rule in g"
+        if any(np.size(grad) > 1 for grad in self.grads.values()):
+            note += ". A tensor's box is shaded by its norm"
         root = self.chain.name(self.chain.root)
         of = f"sum({root})" if np.size(self.chain.seed) != 1 else root
         graph.graph_attr["label"] = self.labels.scale.legend(f"grad = ∂{of}/∂node", note)

@@ -1,15 +1,18 @@
 """A Graphviz graph that can be shown and saved. Graphviz itself comes inside pygraphviz."""
 
+import base64
 import os
 import tempfile
 import threading
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
+from html import escape
 from pathlib import Path
 
 import graphviz
 import pygraphviz
 
+from .notation import printable
 from .svg import compact
 
 FORMATS = (".svg", ".png", ".pdf", ".dot")
@@ -28,24 +31,25 @@ class Picture:
 
     def svg(self) -> str:
         """The picture as SVG text."""
-        return compact(self._render("svg"), self._description)
+        return compact(_render(self.graph.source, "svg"), self._description)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .svg, .png, .pdf or .dot file."""
         suffix = suffix_of(path, "a picture", FORMATS)
         if suffix in (".png", ".pdf"):
-            content = self._render(suffix[1:])
+            content = _render(self.graph.source, suffix[1:])
         else:
             content = (self.svg() if suffix == ".svg" else self.graph.source).encode()
         Path(path).write_bytes(content)
 
-    def _render(self, kind: str) -> bytes:
-        with _one_at_a_time:
-            _load_fonts()
-            return _run_graphviz(self.graph.source, kind)
-
     def _repr_svg_(self) -> str:
         return self.svg()
+
+    def _repr_html_(self) -> str:
+        """Unlike bare SVG, an image is shown in an untrusted notebook, and shrinks to its cell."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
+        words = escape(printable(self._description))
+        return f'<img alt="{words}" style="max-width:100%" src="{source}">'
 
     def __repr__(self) -> str:
         return f"<{self._description}: see it with .save('picture.svg')>"
@@ -56,6 +60,13 @@ def suffix_of(path: str | os.PathLike[str], what: str, known: Collection[str]) -
     if suffix not in known:
         raise ValueError(f"{what} can be saved as {', '.join(known)}, but not as {str(path)!r}")
     return suffix
+
+
+@lru_cache(maxsize=1)  # a notebook asks for the same picture as SVG and as HTML
+def _render(source: str, kind: str) -> bytes:
+    with _one_at_a_time:
+        _load_fonts()
+        return _run_graphviz(source, kind)
 
 
 def _run_graphviz(source: str, kind: str) -> bytes:

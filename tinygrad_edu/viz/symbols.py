@@ -217,13 +217,23 @@ def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
     if op is piecewise.equal and is_column and np.array_equal(y.value, np.arange(y.numel())):
         return [_call("one_hot", [x.formula[:1]])]
     if op is arithmetic.mul:
-        return _product(x, y)
+        return _outer(x, y) or _product(x, y)
     if op is products.matmul and any(t.spells(1) and t.numel() == 1 for t in terms):
         return _product(x, y)
     if op in (arithmetic.div, arithmetic.power) and y.spells(1):
         return [x]
     if op is arithmetic.neg and x.spells(1):
         return [symbol(-1)]
+    return []
+
+
+def _outer(x: Symbol, y: Symbol) -> list[Symbol]:
+    """A vector that was reshaped into a column, times a row."""
+    first, last = x.formula[0], x.formula[-1]
+    is_reshaped = x.binding == ATOM and getattr(first, "name", "") == "reshape" and last == ")"
+    is_row = y.numel() > 1 and y.shape in ((y.numel(),), (1, y.numel()))
+    if is_reshaped and x.shape[1:] == (1,) and is_row:
+        return [_call("outer", [x.formula[2:-3], y.formula])]
     return []
 
 

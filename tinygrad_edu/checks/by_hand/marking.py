@@ -114,10 +114,14 @@ def _numbers(x: Any) -> Any:
     return x._data if isinstance(x, Node) else x
 
 
+def _is_blank(x: Any) -> bool:
+    return any(map(_is_blank, x)) if isinstance(x, list | tuple) else x is None or x is ...
+
+
 def _mark(graph: Inspection, node: Node, given: Any, rtol: Any, atol: Any) -> Answer:
     name, true = graph.names[node], graph.grad(node)
     expected = true if type(true) is float else true.copy()
-    if given is None or given is ...:
+    if _is_blank(given):
         return Answer(node, name, None, expected, False)
     try:
         yours = as_array(_numbers(given)).copy()

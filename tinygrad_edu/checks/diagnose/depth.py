@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...inspection.network import RECURRENT, Network
+from ...ops.elementary import sigmoid
 from ..layer_gradients import LayerGradient, gradient_norm, measure, uses_by_layer
 from ..wording import layer_name, shown
 from .findings import Finding
@@ -32,14 +33,20 @@ def vanishing_or_exploding(network: Network) -> Iterator[Finding]:
                 f"The gradient shrinks on its way back: in {_called(first.name)} it is "
                 f"{shown(first.delta / last.delta, 2)} times that in {_called(last.name)}, so the "
                 f"early layers hardly learn. {_table(sizes)}",
-                "Use ReLU or tanh rather than sigmoid, weights of about √(2 / inputs), fewer "
-                "layers, normalisation layers or skip connections.",
+                _against_vanishing(network),
                 layers[0][1][0].node,
                 first.name,
             )
             return
     if any(size.norm > LARGE for size in sizes):
         yield from _exploding(network, layers)
+
+
+def _against_vanishing(network: Network) -> str:
+    usual = "weights of about √(2 / inputs), fewer layers, normalisation layers or skip connections"
+    if any(node.op is sigmoid and node in network.hidden for node in network.order):
+        return f"Use ReLU or tanh rather than sigmoid, {usual}."
+    return f"If this began during training, lower the learning rate. Otherwise use {usual}."
 
 
 def _exploding(network: Network, layers: list[Any]) -> Iterator[Finding]:

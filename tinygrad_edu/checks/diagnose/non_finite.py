@@ -178,10 +178,11 @@ def _account(graph: Inspection, source: Source) -> str:
 
 
 def _what(value: Any, mask: Any) -> tuple[str, str]:
-    """The kind of the first marked element, and its place."""
+    """The kind of the first marked element, its place, and how many there are of that kind."""
     place = first_place(mask)
     number = np.asarray(value)[place]
-    where = f" at {list(place)} ({np.count_nonzero(mask)} of {np.size(mask)} elements)"
+    alike = np.isnan(value) if number != number else np.isinf(value)
+    where = f" at {list(place)} ({np.count_nonzero(alike)} of {np.size(mask)} elements)"
     return "NaN" if number != number else f"infinity ({number})", where * (np.size(mask) > 1)
 
 

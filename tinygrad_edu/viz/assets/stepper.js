@@ -47,8 +47,10 @@ document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
   // unless the whole of it is asked for. A page of its own may be a slide, so there it never shrinks.
   const { width, height } = frame.querySelector("svg").viewBox.baseVal;
   function resize(isWhole) {
-    const least = `${(isWhole ? 0 : alone ? 1 : 0.66) * width}px`;
+    const least = `${(isWhole ? 0 : alone ? 1 : 0.8) * width}px`;
     root.style.setProperty("--tg-least", least);
+    // A cell is narrow, so there the arithmetic goes under a picture that needs the room.
+    root.style.setProperty("--tg-wanted", alone ? "26em" : `${0.8 * width}px`);
     root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
     whole.setAttribute("aria-pressed", isWhole);
     show(current);
