@@ -31,6 +31,7 @@ notebooks: $(VENV)/.jupyter
 	$(BIN)/python -m pytest -q tests/notebooks
 
 lab: $(VENV)/.jupyter
+	$(BIN)/jupyter trust notebooks/*.ipynb  # so that the stored steppers run
 	$(BIN)/jupyter lab notebooks
 
 bench: $(VENV)/.peers

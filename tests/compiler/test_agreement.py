@@ -109,6 +109,7 @@ soft_sign = tg.Op(
     lambda x: np.where(x > 0, x / (1 + x), x / (1 - x)),
     lambda g, out, x: g / (1 + abs(x)) ** 2,
 )
+rounded = tg.Op("rounded", lambda x: np.round(x, 1), lambda g, out, x: g)
 centre = tg.ArrayOp(
     "centre",
     lambda x: x - np.mean(x, axis=0) + 0 * x.max(axis=0),
@@ -169,6 +170,8 @@ EXPRESSIONS = {
     "batched": lambda x, w: tiled(w) @ tiled(w).mT @ tiled(w[0]) / 100,
     "einsum": lambda x, w: tg.einsum("bij,kj->bik", w, x) + tg.einsum("bii->b", w[..., :3]).sum(),
     "casts": lambda x, w: (w.float() * 1).double() + (x > 0).long() + x.long(),
+    "no matrices": lambda x, w: (tiled(w)[2:] @ tiled(w[0]).mT).sum() + w,
+    "rounding": lambda x, w: rounded(w) + (w * 0 + 1) // 0.1,
     "bytes": lambda x, w: w * ((x > 0).to(np.uint8) < 256) + ((x > 0).to(np.uint8) * 255 != -1),
     "empty": lambda x, w: w[:, :0].sum() + (w[0, :, :0] @ w[1, :0]) + w,
     "random": lambda x, w: (

@@ -20,6 +20,16 @@ erf = tg.Op("my erf", np.vectorize(math.erf), lambda g, out, x: g)
 branchy = tg.Op("branchy", lambda x: x * 2, lambda g, out, x: g if x.sum() > 0 else -g)
 
 
+heaviside = tg.Op("my step", np.heaviside, lambda g, out, x, at_zero: g, None)
+
+
+def halve_a_view(x, w):
+    with tg.no_grad():
+        part = w[:2]
+        part *= 0.5
+    return x * w
+
+
 def step_for(model, loss=F.cross_entropy):
     return tg.compile(model, optim.Adam(model.parameters(), 0.1), loss)
 
@@ -36,6 +46,9 @@ def snapshot(model):
         (lambda x, w: x * w * np.asarray(x.data)[0], "NumPy array"),
         (lambda x, w: x * w + x[x > 1].sum(), "boolean mask"),
         (lambda x, w: sort(x * w), "'my sort'"),
+        (lambda x, w: heaviside(x * w, 0.5), "'my step'"),
+        (lambda x, w: (x * w).sum().backward() or x * w, "tg.gradients"),
+        (halve_a_view, "writing to part"),
         (lambda x, w: erf(x * w), "'my erf'"),
         (lambda x, w: branchy(x * w), "'branchy'"),
         (lambda x, w: x * w * np.random.default_rng().random(3), "run again"),

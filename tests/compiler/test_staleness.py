@@ -4,7 +4,7 @@ import copy
 import pickle
 from dataclasses import dataclass
 from functools import partial
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ class Network(nn.Module):
         for layer in self.layers:
             x = layer(x)
         x = (x * self.mask + self.shift)[:, self.order] * self.scale * self.gain
-        return self.head(-x if self.options["flip"] else x)
+        return self.head(-x if self.options.get("flip", True) else x)
 
 
 @pytest.fixture
@@ -51,7 +51,14 @@ def shrink(model, optimizer):
         model.head.weight *= 0.5
 
 
+def write_through_a_view(model, optimizer):
+    with tg.no_grad():
+        model.head.weight.T[0][1] = 5.0
+
+
 CHANGES = {
+    "view written": write_through_a_view,
+    "key renamed": lambda m, o: m.options.update(other=m.options.pop("flip")),
     "learning rate": lambda m, o: setattr(o, "lr", 0.2),
     "betas": lambda m, o: setattr(o, "betas", (0.5, 0.9)),
     "eval": lambda m, o: m.eval(),
@@ -282,3 +289,36 @@ def test_slots_schedules_and_reloaded_code_are_seen():
     ):
         change()
         twins.step(X, Y)
+
+
+def test_what_the_step_never_reads_does_not_retrace(monkeypatch):
+    class Logged(nn.Linear):
+        def forward(self, x):
+            self.eval()
+            self.train()
+            return super().forward(x) * self.PENALTY
+
+        def report(self):
+            return PENALTY
+
+    model = Logged(3, 2)
+    model.PENALTY, model.losses = 1.0, []
+    step = tg.compile(model, optim.SGD(model.parameters(), 0.1), F.cross_entropy)
+    model.losses.append(step(X, Y))
+    monkeypatch.delattr("tinygrad_edu.compiler.step.trace_step")
+    monkeypatch.setitem(globals(), "PENALTY", 2.0)
+    assert step(X, Y) < model.losses[0]
+
+
+def test_a_module_of_settings_is_seen():
+    settings = ModuleType("my_settings")
+    settings.scale = 1.0
+    model = nn.Linear(3, 2)
+    twins = Twins(
+        model,
+        optim.SGD(model.parameters(), 0.1),
+        lambda z, y: F.cross_entropy(z * settings.scale, y),
+    )
+    twins.step(X, Y)
+    settings.scale = 3.0
+    twins.step(X, Y)

@@ -136,3 +136,11 @@ def test_a_forward_that_writes_to_its_input_spoils_no_tensor():
 def test_a_custom_op_does_not_replace_a_built_in_of_the_same_name():
     tg.Op("exp", np.sin, lambda g, out, x: g)
     assert tg.ops.BUILTIN_OPS["exp"](0.0) == 1
+
+
+def test_a_forward_may_call_the_functional_api():
+    op = tg.Op("soft", tg.nn.functional.softplus, lambda g, out, x: g * tg.sigmoid(x))
+    x = tg.zeros(2, requires_grad=True)
+    op(x).sum().backward()
+    assert op(x).data.tolist() == [np.log(2)] * 2
+    assert x.grad.tolist() == [0.5, 0.5]

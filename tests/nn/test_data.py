@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,7 @@ DATES = pd.to_datetime(["2020-01-01", "2020-01-02"])
         ([[1, 2], [3, 4], [5]], "row 2 has 1 columns but row 0 has 2"),
         ([[[1], [2]], [[1], [2, 3]]], "ragged"),
         ([[1, 2], [3, "4"]], r"text \('4'\) at row 1, column 1"),
+        (pd.DataFrame({"hp": ["130", "?"]}), r"text \('\?'\) at row 1, column 'hp'.*to_numeric"),
         (np.array(["a", "b"]), r"text \('a'\) at row 0\."),
         ([[1, 2], [np.nan, 4]], r"missing value \(NaN\) at row 1, column 0"),
         (np.array([[[0, -np.inf]]], np.longdouble), r"-inf at row 0, column \(0, 1\)"),
@@ -114,3 +117,14 @@ def test_one_sample_needs_its_own_row_and_the_mode_survives_the_error():
     with pytest.raises(tg.ShapeError, match=r"pass \[x\]"):
         outputs(model, [1.0, 2.0, 3.0])
     assert model.training
+
+
+def test_shuffled_pandas_rows_are_not_paired_by_position():
+    table = pd.DataFrame({"a": [1.0, 2.0, 3.0], "label": [0, 1, 1]})
+    with pytest.raises(tg.DataError, match="same index in a different order"):
+        read_pair(table[["a"]][::-1], table["label"])
+
+
+def test_decimals_and_huge_integers_are_numbers():
+    assert Table([Decimal("1.5"), 10**30])[:].tolist() == [1.5, 1e30]
+    assert Table(np.array([2**63], np.uint64))[:].tolist() == [2.0**63]

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import CompileError
 from ..ops import Op, arithmetic, elementary, gaussian, piecewise
 from ..ops.arrays import as_array
 from ..ops.op import Options
 from .builder import Builder, type_name
 from .instructions import Constant, Instruction, MatrixProduct
+from .native import has_loop_for
 
 # `select` is `a if condition else b` without a jump, so that the loop can use vector instructions.
 MAXIMUM = "select(({0} > {1}) | ({0} != {0}), {0}, {1})"  # NaN wins, as in NumPy
@@ -83,9 +85,15 @@ def lower_formula(
         and ufunc_op(op.forward)
         and not options
     ):
+        if not has_loop_for(op.forward):
+            raise CompileError(
+                f"the op {op.name!r} cannot be compiled: Numba has no {op.forward.__name__}"
+            )
         template = f"np.{op.forward.__name__}({', '.join(f'{{{i}}}' for i in range(len(sources)))})"
     if template is None:
         return None
+    if op.forward is np.floor_divide and dtype.kind == "f":  # Numba says that 1 // 0.1 is 10, not 9
+        template = "select({1} == 0, {0} / {1}, np.rint(({0} - np.mod({0}, {1})) / {1}))"
     exponent = sources[-1]
     if op is arithmetic.power and isinstance(exponent, Constant) and not exponent.shape:
         template = _WHOLE_POWERS.get(float(exponent.values), template)

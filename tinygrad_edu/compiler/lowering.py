@@ -56,6 +56,9 @@ def _sum(b: Builder, out: Array, x: Instruction, dims: Shape, keepdim: bool) -> 
         and _is_small(1, *x.shape)
     ):
         return _matmul(b, out, b.constant(np.ones(x.shape[0], x.dtype)), x)  # a bias's gradient
+    if out.dtype == np.float32 and x.size > 4096 * out.size:  # a long sum would lose digits
+        wide = _reduce("sum", "{0} + {1}", b, out.astype(np.float64), x, dims, keepdim)
+        return b.cast(wide, out.dtype)
     return _reduce("sum", "{0} + {1}", b, out, x, dims, keepdim)
 
 
@@ -219,7 +222,7 @@ def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> In
     batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     (rows, inner), columns = left.shape[-2:], right.shape[-1]
     shape = (*batch, rows, columns)
-    if out.dtype.kind == "f" and rows * inner * columns > (256 if batch else 0):
+    if out.dtype.kind == "f" and out.size and rows * inner * columns > (256 if batch else 0):
         sources = [_for_blas(b, x, batch) for x in (left, right)]
         is_small = not batch and _is_small(rows, inner, columns)
         product = b.make(MatrixProduct, "product", shape, out.dtype, *sources, is_small=is_small)

@@ -14,6 +14,7 @@ try:
     import numba
     import scipy  # noqa: F401  (Numba's np.dot calls SciPy's BLAS)
     from numba import types
+    from numba.np import ufunc_db
 
     from . import elementary, small_products
 except ImportError as error:
@@ -27,6 +28,11 @@ NAMES |= {type_name(code): np.dtype(code).type for code in "fdbhiqBHIQ"}
 # a_b(a, b, out, bias) is a @ b + bias; aT_b is a.T @ b + bias; and so on.
 PRODUCTS = {f"a{'T' * a}_b{'T' * b}": (a, b) for a in (False, True) for b in (False, True)}
 NAMES |= {name: small_products.product(*flips) for name, flips in PRODUCTS.items()}
+
+
+def has_loop_for(ufunc: Any) -> bool:
+    """Whether Numba can compile one of NumPy's elementwise functions."""
+    return ufunc in ufunc_db.get_ufuncs()
 
 
 @lru_cache(maxsize=64)

@@ -1,11 +1,15 @@
 """Everything that a model, a loss and an optimizer can reach, and so might read during a step."""
 
+import dis
 import random
 import sys
 import sysconfig
-from collections import deque
+from collections import ChainMap, UserDict, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache, partial
+from itertools import compress
+from operator import not_
 from types import (
     BuiltinMethodType,
     CellType,
@@ -29,7 +33,14 @@ from ..optim import Optimizer, Scheduler
 
 # The learning rate and the state are inputs of a step, and the schedule only sets that rate.
 _OPTIMIZER_INPUTS = {"_lr", "_packs", "_active", "_states", "scheduler"}
+_DYNAMIC = {"getattr", "vars", "__dict__", "attrgetter"}  # code with these could read any name
 _STREAMS = (random.Random, np.random.RandomState, np.random.Generator)
+
+
+@dataclass
+class _Entry:
+    space: dict[str, Any]
+    name: str
 
 
 class Reach:
@@ -43,6 +54,9 @@ class Reach:
         self.arrays: list[Any] = []
         self.streams: list[Any] = [random, np.random]  # of random numbers
         self.tensors: dict[Tensor, None] = {}  # those whose numbers are read afresh at every step
+        self.keyed: list[dict[Any, Any]] = []  # the dicts whose keys could be renamed
+        # Methods and piles of data are followed only once some code that was reached names them.
+        self._named, self._waiting = {"forward", "loss", "update"}, list[tuple[str, Any]]()
         seen: dict[int, Any] = {}
         queue = deque(roots)
         while queue:
@@ -50,13 +64,23 @@ class Reach:
             if id(thing) not in seen and not isinstance(thing, int | float | str | None):
                 seen[id(thing)] = thing
                 queue += self._visit(thing)
+            if not queue:
+                queue += self._now_named()
+
+    def _now_named(self) -> list[Any]:
+        any_name = not self._named.isdisjoint(_DYNAMIC)
+        due = [any_name or name in self._named or name[:2] == "__" for name, _ in self._waiting]
+        things = [thing for _, thing in compress(self._waiting, due)]
+        self._waiting = list(compress(self._waiting, map(not_, due)))
+        return things
 
     def _visit(self, thing: Any) -> Iterable[Any]:
         """Note one thing, and return what can be reached from it."""
         match thing:
             case dict():
                 self.containers.append(thing)
-                return thing.values()
+                self.keyed.append(thing)
+                return [*thing.values(), getattr(thing, "__dict__", None)]
             case list() | deque() | set():
                 self.containers.append(thing)
                 return thing
@@ -66,9 +90,16 @@ class Reach:
                 self.arrays.append(thing)
             case Node():
                 return self._visit_node(thing)
+            case ModuleType() if _is_users(thing.__name__):  # `config.rate`, say
+                self._waiting += [
+                    (name, _Entry(vars(thing), name)) for name in vars(thing) if name[:2] != "__"
+                ]
+            case _Entry():
+                return self._note_entries(thing.space, [thing.name])
             case Generator():
                 return [thing.source]
             case Optimizer():
+                self._named |= _names_read_by_library(type(thing))
                 names = [name for name in vars(thing) if name not in _OPTIMIZER_INPUTS]
                 return [*self._note_entries(vars(thing), [*names, "step", "update"]), type(thing)]
             case MethodType():
@@ -87,8 +118,12 @@ class Reach:
                 return self._visit_function(thing)
             case type() if _is_users(thing.__module__):
                 self.classes.append(thing)
-                members = vars(thing).items()
-                return [*thing.__bases__, *[v for k, v in members if callable(v) or k[:2] != "__"]]
+                self._waiting += [
+                    (name, member)
+                    for name, member in vars(thing).items()
+                    if name != "__init__" and (callable(member) or name[:2] != "__")
+                ]
+                return thing.__bases__
             case _ if isinstance(thing, _STREAMS) and not isinstance(thing, random.SystemRandom):
                 self.streams.append(thing)
             case _ if _has_settings(thing):
@@ -122,25 +157,29 @@ class Reach:
         members = [item for kind in type(thing).__mro__ for item in vars(kind).items()]
         slots = [k for k, v in members if isinstance(v, MemberDescriptorType) and k[:2] != "__"]
         filled = [name for name in slots if hasattr(thing, name)]
-        return [
-            getattr(thing, "__dict__", None),
-            type(thing),
-            *self._note_attributes(thing, filled),
-        ]
+        reached = [type(thing), *self._note_attributes(thing, filled)]
+        self.containers.append(attributes := getattr(thing, "__dict__", {}))
+        self._named |= _names_read_by_library(type(thing))
+        for name, value in attributes.items():
+            is_list = isinstance(value, list) and all(isinstance(x, int | float) for x in value)
+            if is_list or isinstance(value, np.ndarray):  # a history of losses, say
+                self._waiting.append((name, value))
+            else:
+                reached.append(value)
+        return reached
 
     def _visit_function(self, function: FunctionType) -> Iterable[Any]:
         cells = [cell for cell in function.__closure__ or () if _is_filled(cell)]
         reached = [x for cell in cells for x in self._note_attributes(cell, ["cell_contents"])]
         if not _is_users(function.__globals__.get("__name__")):
             return reached
-        names = sorted(set(_names_in(function.__code__)))
-        spaces = [function.__globals__]
-        for space in spaces:  # `config.rate` is the name `rate` in the module `config`
-            for value in self._note_entries(space, [name for name in names if name in space]):
-                if not isinstance(value, ModuleType):
-                    reached.append(value)
-                elif _is_users(value.__name__) and not any(vars(value) is s for s in spaces):
-                    spaces.append(vars(value))
+        codes = list(_codes_in(function.__code__))
+        self._named |= {name for code in codes for name in code.co_names}
+        steps = [step for code in codes for step in dis.get_instructions(code)]
+        own = {step.argval for step in steps if step.opname.endswith("_GLOBAL")}
+        reached += self._note_entries(
+            function.__globals__, sorted(own & function.__globals__.keys())
+        )
         reached += self._note_attributes(function, ["__code__", "__defaults__"])
         return [*reached, function.__kwdefaults__, vars(function)]
 
@@ -156,17 +195,27 @@ def _has_settings(thing: Any) -> bool:
     if isinstance(thing, Op):
         return not thing.builtin
     is_plain = (
-        isinstance(thing, Module | Scheduler | SimpleNamespace)
+        isinstance(thing, Module | Scheduler | SimpleNamespace | ChainMap | UserDict)
         or type(thing).__name__ == "Namespace"
     )
     return is_plain or (_is_users(type(thing).__module__) and not isinstance(thing, type))
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _codes_in(constant)
+
+
+def _names_read_by_library(kind: type) -> set[str]:
+    """The attributes that the methods inherited from a library might read."""
+    members = [
+        m for base in kind.__mro__ if not _is_users(base.__module__) for m in vars(base).values()
+    ]
+    functions = [getattr(member, "fget", member) for member in members]
+    codes = [c for f in functions if isinstance(f, FunctionType) for c in _codes_in(f.__code__)]
+    return {name for code in codes for name in code.co_names} - _DYNAMIC
 
 
 @cache

@@ -157,17 +157,21 @@ def _gradients(loss: Node) -> dict[Any, Any]:
 @contextmanager
 def _holding_tracers(trace: Trace, tensors: dict[Tensor, str], optimizer: Any) -> Iterator[None]:
     """Put tracers in place of the tensors' arrays and the learning rate, for a while."""
-    lr, before = optimizer._lr, [(t, t._data, t._writer, t._views) for t in tensors]
+    slots = ("_data", "_writer", "_views", "_grad", "_grad_is_own")
+    lr, before = optimizer._lr, [(t, {slot: getattr(t, slot) for slot in slots}) for t in tensors]
     try:
         optimizer._lr = Tracer(trace.builder, trace.lr, lr)
         for tensor, name in tensors.items():
             tensor._rebind(trace.tracer(name, tensor._data))
-            trace.tensors[tensor] = tensor._data.instruction
+            tensor._grad, trace.tensors[tensor] = None, tensor._data.instruction
         yield
+        if any(tensor._grad is not None for tensor in tensors):
+            raise CompileError("backward() inside a step cannot be compiled. Use tg.gradients")
     finally:
         optimizer._lr = lr
-        for tensor, data, writer, views in before:
-            tensor._data, tensor._writer, tensor._views = data, writer, views
+        for tensor, values in before:
+            for slot, value in values.items():
+                setattr(tensor, slot, value)
 
 
 @contextmanager
@@ -189,8 +193,7 @@ def _assign(changes: list[Change], tensors: dict[Tensor, str]) -> None:
         if not are_tensors or old._tracked or new._tracked:
             raise CompileError(
                 f"the step changes {name}, which compiled code could not repeat. To carry numbers "
-                "from step to step, use a buffer or an untracked float tensor of the model, or "
-                "list them in the optimizer's `memory`"
+                "from step to step, use the module's register_buffer, or the optimizer's `memory`"
             )
     for change, data in [(change, change.new._data) for change in changes]:
         change.old._data = data
@@ -222,8 +225,8 @@ def _trace_update(
 
     t = t + 1
     moved = optimizer.update(p, g, state, optimizer.lr, t)
-    if unlisted := state.keys() - slots.state.keys():
-        raise CompileError(f"{type(optimizer).__name__} must list {unlisted} in its `memory`")
+    if len(state) > len(optimizer.memory):
+        raise optimizer._unlisted(state)
     writes = [
         (slots.flat, moved),
         *[

@@ -14,7 +14,7 @@ from ..errors import CompileError
 from ..functions import elementwise, reducing, shaping
 from ..functions.operand import UFUNCS, ArrayOperand
 from ..ops import Op, arithmetic, piecewise, shapes
-from ..ops.arrays import NUMBERS, Shape, Wrapper, as_array
+from ..ops.arrays import NUMBERS, Shape, Wrapper, as_array, shape_of
 from ..ops.op import Options
 from .builder import Builder
 from .formulas import lower_formula, ufunc_op
@@ -53,12 +53,14 @@ def _in_place(op: Op) -> Callable[["Tracer", Any], Any]:
 class Tracer(ArrayOperand):
     """An array, or a Python number, that a compiled step will compute."""
 
-    __slots__ = ("_data", "builder", "instruction", "shares_memory")
+    __slots__ = ("_data", "builder", "instruction", "is_view", "shares_memory")
     _precedence = 1
 
     def __init__(self, builder: Builder, instruction: Instruction, example: Any) -> None:
         self.builder, self.instruction, self._data = builder, instruction, example
-        self.shares_memory = False  # whether, as an array, it would be a view or have one
+        self.is_view = self.shares_memory = (
+            False  # whether, as an array, it would be a view or have one
+        )
 
     @property
     def shape(self) -> Shape:
@@ -101,7 +103,7 @@ class Tracer(ArrayOperand):
             result = builder.cast(self._inline(op, parts, options), as_array(out).dtype)
         tracer = Tracer(builder, result, out)
         if op in VIEW_OPS and np.may_share_memory(out, examples[0]):
-            tracer.shares_memory = sources[0].shares_memory = True
+            tracer.is_view = tracer.shares_memory = sources[0].shares_memory = True
         return tracer
 
     __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.sub)
@@ -145,6 +147,12 @@ class Tracer(ArrayOperand):
     def transpose(self, *axes: Any) -> Any:
         return shaping.permute(self, *axes) if axes else self.T
 
+    def round(self, decimals: int = 0) -> Any:
+        return np.rint(self * 10.0**decimals) / 10.0**decimals if self.dtype.kind == "f" else self
+
+    def dot(self, other: Any) -> Any:
+        return _dot(self, other)
+
     def ravel(self) -> Any:
         return self.reshape(-1)
 
@@ -168,6 +176,12 @@ class Tracer(ArrayOperand):
         return f"<traced {self.dtype} of shape {self.shape}>"
 
 
+def _dot(a: Any, b: Any) -> Any:
+    if not all(len(shape_of(x)) in (1, 2) for x in (a, b)):
+        raise CompileError("NumPy's dot has a compiled form for vectors and matrices only")
+    return a @ b
+
+
 def instruction_of(builder: Builder, x: Any) -> Instruction:
     """The instruction behind a tracer or a node, or else x as a constant."""
     while isinstance(x, Wrapper) and not isinstance(x, Tracer):
@@ -180,6 +194,8 @@ _ALSO_METHODS = {np.sum, np.mean, np.prod, np.var, np.std, np.max, np.min, np.am
 _ALSO_METHODS |= {np.reshape, np.transpose, np.swapaxes, np.ravel, np.squeeze, np.argmax, np.argmin}
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, x, y: elementwise.where(condition != 0, x, y),
+    np.dot: _dot,
+    np.round: Tracer.round,
     np.clip: elementwise.clamp,
     np.concatenate: shaping.cat,
     np.stack: shaping.stack,

@@ -36,6 +36,7 @@ class Watch:
         self._copies = [container.copy() for container in reach.containers]
         self._bytes = [(array, array.tobytes()) for array in reach.arrays]
         self._views = [c.values() if isinstance(c, dict) else c for c in reach.containers]
+        self._views += [keyed.keys() for keyed in reach.keyed if keyed]
         self._views += [vars(kind).values() for kind in reach.classes]
         self._dicts, self._keys = _unzip(reach.entries)
         self._owners, self._names = _unzip(reach.attributes)
@@ -60,7 +61,12 @@ class Watch:
         """Put back whatever has been assigned since, and say what that was."""
         changes = []
         for container, then in zip(self._reach.containers, self._copies, strict=True):
-            changes += _restore(container, then)
+            # A module without `training` is in training mode, so setting it to True is no change.
+            changes += [
+                c
+                for c in _restore(container, then)
+                if not (c.name == "'training'" and c.old is None and c.new is True)
+            ]
         for (space, key), old in zip(self._reach.entries, self._entries_then, strict=True):
             if space.get(key) is not old:
                 changes.append(Change(repr(key)))

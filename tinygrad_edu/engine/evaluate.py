@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ShapeError
+from ..errors import GraphError, ShapeError
 from ..ops import Op
 from ..ops.arrays import NUMBERS, QUIET, as_array, quietly
 from ..ops.op import Options
@@ -51,9 +51,16 @@ def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, 
         given = " and ".join(str(getattr(value, "shape", ())) for value in values[:4])
         raise ShapeError(f"{op.name} failed on shape {given}: {error}") from error
     if type(out) is not np.ndarray or out.dtype.kind != "f" or not op.builtin:
-        out = as_array(out)
+        out = as_array(_numbers_from(op, out) if isinstance(out, Node) else out)
         out = out.astype(np.float64) if tracked and out.dtype.kind != "f" else out
     return tuple(inputs) if tracked else (), constants, (out, *values)
+
+
+def _numbers_from(op: Op, out: Node) -> Any:
+    """A custom forward that calls `F.softplus`, say, returns a node."""
+    if out._tracked:
+        raise GraphError(f"the forward of {op.name!r} uses a tracked node. Pass that as an input")
+    return out._snapshot()
 
 
 def _numbers_of(x: Any, is_kept: bool) -> Any:

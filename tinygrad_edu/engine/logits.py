@@ -19,7 +19,11 @@ def note_logit(result: Node, op: Op, operands: Any, values: Any, options: Option
     """An untracked result has no graph to look through, so it keeps its logit, if it has one."""
     if op is elementary.sigmoid:
         x = operands[0]
-        result._logit = result._data, x._snapshot() if x._data is values[0] else values[0]
+        z = x._snapshot() if x._data is values[0] else values[0]
+        result._logit = (
+            result._data,
+            z if type(z) is float else z.astype(result._data.dtype, copy=False),
+        )
     elif logits := _logits_moved_by(op, operands, _DEPTH):
         moved = op(*[z._data for z in logits], *values[len(logits) :], **options)
         result._logit = result._snapshot(), moved

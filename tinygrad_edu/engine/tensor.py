@@ -148,9 +148,8 @@ class Tensor(Node, ArrayOperand, Conversions):
                     f"an update would change a shape from {self.shape} to {result.shape}"
                 )
             return result
-        if type(self._data) is np.ndarray and (
-            self._writer is USER or self._views or is_linked(self)
-        ):
+        is_shared = self._writer is USER or self._views or is_linked(self)
+        if is_shared if type(self._data) is np.ndarray else self._data.is_view:
             self.data[...] = result._data
         else:
             self._rebind(result._data.astype(self.dtype, copy=False))

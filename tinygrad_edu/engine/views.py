@@ -36,21 +36,25 @@ def settle(result: Any, op: Op, x: Any, values: Sequence[Any], options: Options)
     """An untracked result may share the memory of its first operand, x. Make it a proper view, and
     return True; or, where x can be written to behind its back, a copy."""
     out = result._data
-    if type(out) is not np.ndarray or (out.base is None and out is not values[0]):
+    if type(out) is not np.ndarray:  # a tracer, which refuses writes to a view
+        return getattr(out, "is_view", False) and getattr(x, "op", op) is None
+    if out.base is None and out is not values[0]:
         return False
     writer = getattr(x, "_writer", USER)
-    is_view = op in VIEW_OPS and len(values) == 1 and getattr(x, "op", op) is None
-    if is_view and writer is None and np.may_share_memory(out, values[0]):
-        result._link = Link(x, op, options, x._data, out)
-        x._views = x._views or WeakSet()
-        x._views.add(result)
-    elif is_view and writer is USER and np.may_share_memory(out, values[0]):
-        result._writer = USER
-    else:
-        result._data = (
-            out if writer is None or not np.may_share_memory(out, values[0]) else out.copy()
-        )
+    if not np.may_share_memory(out, values[0]):
         return False
+    if op not in VIEW_OPS or len(values) > 1 or getattr(x, "op", op) is not None:
+        result._data = out if writer is None else out.copy()
+        return False
+    if writer is USER:
+        result._writer = USER
+        return True
+    if writer is not None:  # take it back from a compiled step
+        x._rebind(x._data.copy())
+        result._data = op.forward(x._data, **options)
+    result._link = Link(x, op, options, x._data, result._data)
+    x._views = x._views or WeakSet()
+    x._views.add(result)
     return True
 
 

@@ -1,9 +1,11 @@
 """Users' tables, checked once and then read a batch at a time, for training and prediction."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from itertools import pairwise
+from decimal import Decimal
+from itertools import chain, pairwise
 from numbers import Real
 from typing import Any
 
@@ -37,7 +39,8 @@ class Table:
     def __init__(self, data: Any, name: str = "x", dtype: DTypeLike = np.float64) -> None:
         self.array = _numbers(data, name)
         self.shape: Shape = self.array.shape
-        self.dtype = np.dtype(dtype if self.array.dtype.kind == "f" else np.int64)
+        is_huge = self.array.dtype == np.uint64 and self.array.max() >= 2**63
+        self.dtype = np.dtype(dtype if self.array.dtype.kind == "f" or is_huge else np.int64)
         self._is_mapped = isinstance(data, np.memmap)
         if self.dtype.kind == "f":
             self._check_finite(data, name)
@@ -94,6 +97,13 @@ def read_pair(
         raise ShapeError(
             f"{prefix}x has {len(inputs)} rows but {prefix}y has {len(targets)} (shapes "
             f"{inputs.shape} and {targets.shape}). Each row of x needs one row of y"
+        )
+    is_indexed = hasattr(x, "iloc") and hasattr(y, "iloc") and not x.index.equals(y.index)
+    if is_indexed and set(x.index) == set(y.index):
+        raise DataError(
+            f"{prefix}x and {prefix}y have the same index in a different order, but rows are "
+            "paired "
+            "by position. Pass y.loc[x.index]; or y.to_numpy(), if their positions do match"
         )
     return inputs, targets
 
@@ -162,11 +172,24 @@ def _numbers(data: Any, name: str) -> Array:
     if array.dtype.kind in "US":  # NumPy has turned the numbers beside the text into text too
         array = np.asarray(data, dtype=object)
     kinds = set(map(type, array.flat))
-    wrong = {k for k in kinds if k is np.timedelta64 or not issubclass(k, Real | np.bool_)}
+    wrong = {
+        k for k in kinds if k is np.timedelta64 or not issubclass(k, Real | Decimal | np.bool_)
+    }
     if wrong:
-        place, item = next(found for found in np.ndenumerate(array) if type(found[1]) in wrong)
-        raise _refusal(item, name, _describe(place, data))
-    return array.astype(np.int64 if kinds <= {int, bool} else np.float64)
+        misfits = (found for found in np.ndenumerate(array) if type(found[1]) in wrong)
+        first = next(misfits)
+        # One "?" makes pandas read a whole column as text. Point at it, not at the "130" above it.
+        place, item = next((f for f in chain([first], misfits) if not _is_numeral(f[1])), first)
+        column = array[(slice(None), *place[1:])]
+        raise _refusal(item, name, _describe(place, data), is_stray=any(map(_is_numeral, column)))
+    fits = kinds <= {int, bool} and all(abs(number) < 2**63 for number in array.flat)
+    return array.astype(np.int64 if fits else np.float64)
+
+
+def _is_numeral(item: Any) -> bool:
+    return (
+        isinstance(item, str) and re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", item) is not None
+    )
 
 
 def _first_misfit(rows: Any) -> str:
@@ -188,10 +211,14 @@ def _describe(place: tuple[Any, ...], data: Any) -> str:
     return f"{text}, column {rest[0] if len(rest) == 1 else tuple(rest)}" if rest else text
 
 
-def _refusal(item: Any, name: str, place: str, dtype: DTypeLike = np.float64) -> DataError:
+def _refusal(
+    item: Any, name: str, place: str, dtype: DTypeLike = np.float64, is_stray: bool = False
+) -> DataError:
     if isinstance(item, str | bytes):
         found = f"text ({item!r})"
         fix = "Encode it as numbers: pandas.get_dummies for a feature, pandas.factorize for labels"
+        if is_stray:
+            fix = 'Its column holds numbers as text: use pandas.to_numeric(..., errors="coerce")'
     elif item is None or str(item) in ("nan", "<NA>"):
         found = f"a missing value ({'NaN' if isinstance(item, float) else item})"
         fix = "Drop the row, or fill the value in"

@@ -54,6 +54,11 @@ def total(x: Any, dims: Shape, keepdim: Any) -> Any:
             ones = _ones(x.shape[dim], x.dtype)
             sums = x.dot(ones) if dim else ones.dot(x)
             return sums if not keepdim else sums[:, None] if dim else sums[None]
+    # NumPy adds in pairs only along a row. A long float32 column would lose digits.
+    if type(x) is np.ndarray and x.size > 4096 and x.dtype == np.float32 and count(x, dims) > 4096:
+        is_rows = x.flags.c_contiguous and dims[0] == x.ndim - len(dims)
+        if not is_rows:
+            return np.add.reduce(x, dims, np.float64, keepdims=keepdim).astype(np.float32)
     return np.add.reduce(x, dims, keepdims=keepdim)
 
 

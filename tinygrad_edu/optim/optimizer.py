@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from operator import is_
 from typing import Any
 
@@ -72,10 +73,16 @@ class Optimizer:
         ]
         for pack in self.packs_of(active):
             moved = self.update(pack.flat, pack.gradient(), pack.state, self._lr, pack.steps + 1)
+            if len(pack.state) > len(self.memory):
+                raise self._unlisted(pack.state)
             pack.steps += 1
             pack.assign(moved.astype(pack.dtype, copy=False))
             if pack.steps % 64 == 0:
                 pack.state = {name: without_dust(x) for name, x in pack.state.items()}
+
+    def _unlisted(self, state: State) -> TypeError:
+        names = [name for name in state if name not in self.memory]
+        return TypeError(f"{type(self).__name__} must list {names} in its `memory` to keep them")
 
     def packs_of(self, active: list[Any]) -> list[Pack]:
         """These parameters in as few packs as possible. Usually they are the last step's packs."""
@@ -119,12 +126,9 @@ class Optimizer:
 
     def settings(self) -> dict[str, Any]:
         """The learning rate and the other numbers that the optimizer was made with."""
-        found = {
-            k: v
-            for k, v in vars(self).items()
-            if k[0] != "_" and isinstance(v, int | float | tuple)
-        }
-        return {"lr": self.lr, **found}
+        found = {k: v for k, v in vars(self).items() if k[0] != "_" and isinstance(v, Real | tuple)}
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in found.items()}
+        return {"lr": self.lr, **plain}
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the settings, and of each parameter's step count and state, by position."""

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from ..datasets.dataset import Dataset
-from ..errors import ShapeError
+from ..errors import DataError, ShapeError
 from ..nn.data import float_dtype, in_mode, read_pair
 from ..nn.module import Module
 from ..nn.normalization import BatchNorm1d
@@ -73,7 +73,9 @@ def fit(
     least = 2 if any(isinstance(module, BatchNorm1d) for module in modules) else 1
     batches = Batches(*read_pair(x, y, dtype), batch_size, shuffle, least)
     if validation is not None:
-        held_out = read_pair(*_pair(validation, y is None or y is x), dtype, "validation ")
+        pair = _pair(validation, y is None or y is x)
+        _check_columns(x, pair[0])
+        held_out = read_pair(*pair, dtype, "validation ")
         validation = Batches(*held_out, batch_size, False, least)
 
     with in_mode(modules, training=True):
@@ -132,6 +134,13 @@ def _check_parts(model: Any, optimizer: Any, scheduler: Any, callback: Any) -> N
         )
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not a {type(callback).__name__}")
+
+
+def _check_columns(x: Any, held_out: Any) -> None:
+    if hasattr(x, "iloc") and hasattr(x, "columns") and hasattr(held_out, "iloc"):
+        ours, theirs = list(x.columns), list(getattr(held_out, "columns", ()))
+        if ours != theirs:
+            raise DataError(f"x has the columns {ours}, but validation x has {theirs}")
 
 
 def check_count(name: str, count: Any, least: int) -> None:
