@@ -20,22 +20,32 @@ def microseconds(seconds: float) -> str:
     return f"{seconds * 1e6:.3g}" if seconds < 1e-4 else f"{seconds * 1e6:,.0f}"
 
 
-def print_table(name: str, pattern: str) -> None:
-    """A peer's cell is its time, and how many times as long as ours that is."""
-    suite = import_module(f"benchmarks.{name}")
+def measure_all(name: str, libraries: list[str], pattern: str) -> dict[str, dict[str, float]]:
     times: dict[str, dict[str, float]] = {}
-    for library in RUNS * list(suite.COLUMNS):
+    for library in RUNS * libraries:
         for row, seconds in measure(name, library, pattern).items():
             cells = times.setdefault(row, {})
             cells[library] = min(seconds, cells.get(library, seconds))
-    print(f"\n{suite.__doc__.splitlines()[0]}\n")
-    print(f"| µs | {' | '.join(suite.COLUMNS)} |\n|---|{'---:|' * len(suite.COLUMNS)}")
-    for row, cells in times.items():
-        texts = []
+    return times
+
+
+def print_table(name: str, pattern: str) -> None:
+    """A peer's cell is its time, and how many times as long as ours that is. Rows named
+    "what; size" are folded into one line each, of our time and PyTorch's ratio at every size."""
+    suite = import_module(f"benchmarks.{name}")
+    table: dict[str, dict[str, str]] = {}
+    for row, cells in measure_all(name, list(suite.COLUMNS), pattern).items():
+        what, _, size = row.partition("; ")
+        line = table.setdefault(what, {})
         for library, ours in suite.COLUMNS.items():
-            text = microseconds(cells[library]) if library in cells else ""
-            texts.append(f"{text} ({cells[library] / cells[ours]:.2f}x)" if ours and text else text)
-        print(f"| {row} | {' | '.join(texts)} |", flush=True)
+            if library in cells and (ours or not size):
+                ratio = f" ({cells[library] / cells[ours]:.2f}x)" if ours else ""
+                line[size or library] = microseconds(cells[ours if size else library]) + ratio
+    columns = list(dict.fromkeys(column for line in table.values() for column in line))
+    print(f"\n{suite.__doc__.splitlines()[0]}\n")
+    print(f"| µs | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
+    for what, line in table.items():
+        print(f"| {what} | {' | '.join(line.get(c, '') for c in columns)} |", flush=True)
 
 
 for argument in sys.argv[1:] or SUITES + REPORTS:

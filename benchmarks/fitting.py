@@ -10,7 +10,7 @@ import tinygrad_edu as tg
 from .common import Call
 
 COLUMNS = {"tinygrad_edu": None, "scikit-learn": "tinygrad_edu"}
-ROUND_SECONDS = 0.05
+ROUND_SECONDS = 0.03
 EPOCHS = 20
 
 

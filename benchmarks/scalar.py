@@ -22,14 +22,23 @@ def load(library: str) -> tuple[Any, Any]:
     return Value, MLP
 
 
-def moons_step(library: str, samples: int, op_by_op: bool) -> Call:
+def trained_weights(data: Any) -> list[float]:
+    import tinygrad_edu as tg
+
+    random.seed(0)
+    model, hinge = tg.nn.scalar.MLP(2, [16, 16, 1]), tg.nn.functional.hinge_loss
+    tg.fit(model, tg.optim.SGD(model.parameters(), 0.5), data.x, 2 * data.y - 1, hinge, epochs=50)
+    return [p.data for p in model.parameters()]
+
+
+def moons_step(library: str, samples: int, op_by_op: bool, trained: bool = False) -> Call:
     """A 2-16-16-1 network, with a hinge loss, an L2 penalty and plain gradient descent."""
     from tinygrad_edu.datasets import moons
 
     Value, MLP = load(library)
     model, data = MLP(2, [16, 16, 1]), moons(100)
     batch = list(zip(data.x.tolist(), (2 * data.y - 1).tolist(), strict=True))[:samples]
-    start = [p.data for p in model.parameters()]
+    start = trained_weights(data) if trained else [p.data for p in model.parameters()]
 
     def spelled_out(x: Any) -> Any:
         for layer in model.layers:
@@ -43,7 +52,7 @@ def moons_step(library: str, samples: int, op_by_op: bool) -> Call:
         loss = sum(costs) * (1 / samples) + 1e-4 * sum(p * p for p in parameters)
         model.zero_grad()
         loss.backward()
-        # Always from the first weights: as the network learns, more of its gradients are zero,
+        # Always from the same weights: as the network learns, more of its gradients are zero,
         # and those cost tinygrad_edu nothing.
         for p, first in zip(parameters, start, strict=True):
             p.data = first - 0.01 * p.grad
@@ -75,3 +84,4 @@ def cases(library: str) -> Iterator[tuple[str, Call]]:
     yield "op by op, two moons, 100 samples", partial(moons_step, library, 100, True)
     yield "MLP, two moons, 10 samples", partial(moons_step, library, 10, False)
     yield "MLP, two moons, 100 samples", partial(moons_step, library, 100, False)
+    yield "MLP, two moons, 100 samples, trained", partial(moons_step, library, 100, False, True)

@@ -19,6 +19,12 @@ for _ in range(166):
 """
 DENSE = "import tinygrad_edu as tg; y = tg.nn.scalar.MLP(4, [12, 12, 1])([1.0, 2.0, 3.0, 4.0])"
 
+DEEP = """
+import tinygrad_edu as tg
+layers = [m for _ in range(125) for m in (tg.nn.Linear(4, 4), tg.nn.Tanh())]
+y = tg.nn.Sequential(*layers)([1.0] * 4)
+"""
+
 # row: (set-up, what is timed, runs)
 ROWS = {
     "import numpy": ("", "import numpy", 15),
@@ -26,6 +32,7 @@ ROWS = {
     "compile 2-8-2, with importing Numba": (MLP.format(sizes=(2, 8, 2)), COMPILE, 3),
     "compile 2-16-16-2, with importing Numba": (MLP.format(sizes=(2, 16, 16, 2)), COMPILE, 3),
     "draw a chain of 499 nodes": (CHAIN, "tg.draw(y).svg()", 3),
+    "draw 125 Linear and Tanh layers, 500 nodes": (DEEP, "tg.draw(y).svg()", 3),
     "draw a scalar 4-12-12-1 network": (DENSE, "tg.draw(y).svg()", 3),
 }
 

@@ -135,7 +135,7 @@ def _evaluate(
     if not all(-len(arguments) <= i < len(arguments) for i in positions):
         raise TypeError(f"argnums={argnums}, but there are {len(arguments)} positional arguments")
     arguments = list(arguments)
-    given = _nodes_in([arguments, options])
+    given = _nodes_in([*arguments, *options.values()])
     token = _differentiating.set(True)
     try:
         with enable_grad():
