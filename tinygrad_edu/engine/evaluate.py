@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import GraphError, ShapeError
 from ..ops import Op
-from ..ops.arrays import NUMBERS, QUIET, as_array, quietly
+from ..ops.arrays import FLOATS, NUMBERS, QUIET, as_array, quietly
 from ..ops.op import Options
 from .grad_mode import current_mode
 from .node import Node
@@ -17,11 +17,15 @@ def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, 
     by position; and (out, *the operands' numbers)."""
     inputs: list[Any] = []
     values: list[Any] = []
+    borrowed: tuple[int, ...] = ()  # where the user's own arrays are
     constants, tracked = {}, False
-    is_ready = op.builtin  # true if all are private arrays or numbers, with nothing to convert
+    is_ready = op.builtin  # true if all are arrays or numbers, with nothing to convert
     for x in operands:
         if not isinstance(x, Node):
-            is_ready = is_ready and type(x) in NUMBERS
+            if type(x) is np.ndarray and _suits(x, op, len(values)):
+                borrowed += (len(values),)
+            elif type(x) not in NUMBERS:
+                is_ready = False
             values.append(x)
             inputs.append(None)
             continue
@@ -31,7 +35,7 @@ def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, 
             tracked = True
             inputs.append(x)
         else:
-            is_ready = is_ready and (x._data.dtype.kind == "f" or not op.needs_floats(len(values)))
+            is_ready = is_ready and _suits(x._data, op, len(values))
             constants[len(values)] = x
             inputs.append(None)
         values.append(x._data)
@@ -39,6 +43,9 @@ def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, 
     if not is_ready:
         values.clear()  # first, because `_snapshot` asks whether anyone else holds an array
         values = op.prepare([_numbers_of(x, tracked) for x in operands])
+    elif tracked:
+        for i in borrowed:
+            values[i] = values[i].copy()
 
     try:
         if is_ready:
@@ -54,6 +61,10 @@ def evaluate(op: Op, operands: tuple[Any, ...], options: Options) -> tuple[Any, 
         out = as_array(_numbers_from(op, out) if isinstance(out, Node) else out)
         out = out.astype(np.float64) if tracked and out.dtype.kind != "f" else out
     return tuple(inputs) if tracked else (), constants, (out, *values)
+
+
+def _suits(array: Any, op: Op, position: int) -> bool:
+    return array.dtype in FLOATS or (array.dtype.kind in "iub" and not op.needs_floats(position))
 
 
 def _numbers_from(op: Op, out: Node) -> Any:

@@ -11,8 +11,10 @@ from ..nn import functional as F
 from ..nn.data import Table, float_dtype, outputs, read_pair
 from ..nn.functional.arguments import as_node, whole_numbers
 from ..nn.layers import check_sizes
-from ..ops.arrays import Array, as_array
+from ..ops.arrays import Array, as_array, shape_of
 from ..ops.losses import is_class
+
+_NO_LABEL = -(2**63)  # cross_entropy would ignore a label of -100, which here is a mistake
 
 
 class Model(Module):
@@ -110,7 +112,9 @@ class ProbabilisticClassifier(Classifier):
     def loss(self, output: Any, target: Any) -> Any:
         if self.n_classes == 2:
             return F.binary_cross_entropy_with_logits(output, self.indicators(target))
-        return F.cross_entropy(output, self.labels(target))
+        if len(shape_of(target)) != 1:
+            target = self.labels(target)
+        return F.cross_entropy(output, target, ignore_index=_NO_LABEL)
 
     def predict_proba(self, x: Any) -> Array:
         """For each row of x, the probability of each class."""

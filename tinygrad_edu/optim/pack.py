@@ -33,7 +33,7 @@ class Pack:
     def join(self, pieces: list[Any]) -> Array:
         if self.of_values:
             return np.array(pieces, np.float64)
-        return np.concatenate(pieces, axis=None, dtype=self.dtype)
+        return np.concatenate(pieces, None).astype(self.dtype, copy=False)
 
     def split(self, flat: Array) -> list[Any]:
         return (
