@@ -222,6 +222,7 @@ DOMAINS = {
     "min": FIRST_EXTREME,
     "prod": along_dim(TIED, keepdim=BOOLEAN),
     "cumsum": along_dim(),
+    "deviation": over_dims(),
     "var": SPREAD,
     "std": SPREAD,
     "norm": over_dims(keepdim=BOOLEAN, p=st.sampled_from([2, 1, 3, 1.5])),

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import detach
 from .arrays import Array, Shape, dtype_of, shape_of
 from .elementary import sqrt
 from .op import ArrayOp, Op
@@ -154,11 +153,15 @@ def _cumsum_rule(g: Any, out: Any, x: Any, dim: int) -> Any:
 cumsum: Op = ArrayOp("cumsum", lambda x, dim: x.cumsum(dim), _cumsum_rule, integers=True)
 
 
-def centred(x: Any, dims: Shape) -> Any:
-    """x minus its mean, and exactly 0 if all elements are equal, though their mean may round."""
+def _deviation(x: Any, dims: Shape) -> Any:
+    # Measured from the first element, equal elements give exactly 0, though their mean may round.
     if dims and count(x, dims):
-        x = x - detach(x)[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
-    return x - mean(x, dims=dims, keepdim=True)
+        x = x - x[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
+    return x - total(x, dims, True) / count(x, dims)
+
+
+# x minus its mean
+deviation: Op = ArrayOp("deviation", _deviation, lambda g, out, x, dims: deviation(g, dims=dims))
 
 
 def _freedom(x: Any, dims: Shape, correction: float) -> float:
@@ -166,12 +169,12 @@ def _freedom(x: Any, dims: Shape, correction: float) -> float:
 
 
 def _var(x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
-    d = centred(x, dims)
-    return reduce_sum(d * d, dims=dims, keepdim=keepdim) / _freedom(x, dims, correction)
+    d = _deviation(x, dims)
+    return total(d * d, dims, keepdim) / _freedom(x, dims, correction)
 
 
 def _var_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
-    return unreduce(g, x, dims) * (2 / _freedom(x, dims, correction)) * centred(x, dims)
+    return unreduce(g, x, dims) * (2 / _freedom(x, dims, correction)) * deviation(x, dims=dims)
 
 
 def _nonzero(x: Any) -> Any:
