@@ -158,7 +158,8 @@ def test_the_worked_example_of_logistic_regression():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_regression_finds_scikit_learns_weights(classes):
     x, t = overlapping(classes)
-    reference = linear_model.LogisticRegression(C=1e12, tol=1e-10).fit(x, t)
+    heavy = np.full(len(x), 1e12)  # beside samples this heavy, its penalty counts for nothing
+    reference = linear_model.LogisticRegression(tol=1e-10).fit(x, t, sample_weight=heavy)
     model = models.LogisticRegression(2, classes)
     tg.fit(model, optim.SGD(model.parameters(), 0.5, momentum=0.9), x, t, epochs=400)
     for ours, theirs in ((model.weight, reference.coef_), (model.bias, reference.intercept_)):
