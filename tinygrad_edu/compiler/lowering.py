@@ -188,31 +188,27 @@ def _scatter_add(
     return b.accumulate("scattered", shape, layout, values, *shift)
 
 
-def _layout_in(part: Array, whole: Array) -> Layout:
-    """Where NumPy has put a view of an array of bytes."""
-    return Layout(part.ctypes.data - whole.ctypes.data, part.strides)
+def _window_layouts(shape: Shape, window: windows.Window) -> tuple[Shape, Layout, Shape, Layout]:
+    """The padded canvas's shape, where the images lie in it, and the windows' shape and places."""
+    canvas, images = windows.padded_canvas(shape, window, 0, np.int8)  # so a stride is a count
+    seen = windows.windows_of(canvas, shape, window)
+    inside, places = (Layout(x.ctypes.data - canvas.ctypes.data, x.strides) for x in (images, seen))
+    return canvas.shape, inside, seen.shape, places
 
 
 def _unfold(
     b: Builder, out: Array, x: Instruction, window: windows.Window, fill: float
 ) -> Instruction:
-    canvas, images = windows._canvas(x.shape, window, 0, np.int8)
-    seen = windows._windows(canvas, x.shape, window)
-    padded = b.accumulate(
-        "padded", canvas.shape, _layout_in(images, canvas), x, template="{1}", initial=fill
-    )
-    return b.reshape(b.view(padded, seen.shape, _layout_in(seen, canvas)), out.shape)
+    canvas, inside, seen, places = _window_layouts(x.shape, window)
+    padded = b.accumulate("padded", canvas, inside, x, template="{1}", initial=fill)
+    return b.reshape(b.view(padded, seen, places), out.shape)
 
 
 def _fold(
     b: Builder, out: Array, patches: Instruction, window: windows.Window, shape: Shape
 ) -> Instruction:
-    canvas, images = windows._canvas(shape, window, 0, np.int8)
-    seen = windows._windows(canvas, shape, window)
-    total = b.accumulate(
-        "folded", canvas.shape, _layout_in(seen, canvas), b.reshape(patches, seen.shape)
-    )
-    return b.view(total, shape, _layout_in(images, canvas))
+    canvas, inside, seen, places = _window_layouts(shape, window)
+    return b.view(b.accumulate("folded", canvas, places, b.reshape(patches, seen)), shape, inside)
 
 
 def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> Instruction:

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..engine import random
 from ..engine.grad_mode import enable_grad
-from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..errors import CompileError, ShapeError
+from ..functions.shaping import numbers
 from ..nn.module import Module
-from ..ops.arrays import Array, as_array
+from ..ops.arrays import Array
 from ..optim import Optimizer
 from .generate import Generator
 from .instructions import Constant
@@ -245,5 +245,5 @@ def _fingerprint(plan: Generator) -> Any:
 
 
 def _array(data: Any) -> Array:
-    array: Array = as_array(data._data if isinstance(data, Node) else data)
+    array: Array = numbers(data)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -129,7 +129,8 @@ def trace_step(
             _trace_update(trace, optimizer, pack, [now.pop(p) for p in pack.parameters], grads)
         for name in vars(optimizer).keys() - known:
             changes.append(Change(repr(name), new=vars(optimizer).pop(name)))
-    _assign(changes, {})
+    if changes:
+        raise _unrepeatable(changes[0].name)
     for tensor, data in now.items():
         old, new = trace.tensors[tensor], instruction_of(builder, data)
         if new is not old:
@@ -191,12 +192,16 @@ def _assign(changes: list[Change], tensors: dict[Tensor, str]) -> None:
     for name, old, new, _ in changes:
         are_tensors = isinstance(old, Tensor) and old in tensors and isinstance(new, Tensor)
         if not are_tensors or old._tracked or new._tracked:
-            raise CompileError(
-                f"the step changes {name}, which compiled code could not repeat. To carry numbers "
-                "from step to step, use the module's register_buffer, or the optimizer's `memory`"
-            )
+            raise _unrepeatable(name)
     for change, data in [(change, change.new._data) for change in changes]:
         change.old._data = data
+
+
+def _unrepeatable(name: str) -> CompileError:
+    return CompileError(
+        f"the step changes {name}, which compiled code could not repeat. To carry numbers from "
+        "step to step, use the module's register_buffer, or the optimizer's `memory`"
+    )
 
 
 def _trace_update(

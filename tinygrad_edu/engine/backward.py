@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import GraphError, ShapeError
-from ..ops.arrays import as_array, quietly
+from ..functions.shaping import numbers
+from ..ops.arrays import quietly
 from ..ops.indexing import add_at, index
 from .shares import shares
 
@@ -106,7 +107,7 @@ def seed(root: "Node", gradient: Any = None) -> Any:
         )
     data = root._data if root.op is None else root.saved[0]
     if gradient is not None:
-        given = as_array(gradient._data if hasattr(gradient, "_tracked") else gradient)
+        given = numbers(gradient)
         if given.shape != np.shape(data):
             raise ShapeError(
                 f"the gradient has shape {given.shape} but the node has {np.shape(data)}"

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import DataError, ShapeError
 from ..functions.dimensions import sizes
-from ..ops.arrays import Shape, as_array, dtype_of, shape_of
+from ..functions.shaping import numbers
+from ..ops.arrays import Shape, dtype_of, shape_of
 from .random import Generator, source
 from .tensor import Tensor
 
@@ -157,7 +158,7 @@ def multinomial(
     >>> multinomial([0.0, 5.0, 0.0], 2, replacement=True)
     Tensor([1, 1])
     """
-    weights = np.asarray(as_array(getattr(weights, "_data", weights)), np.float64)
+    weights = np.asarray(numbers(weights), np.float64)
     if weights.ndim not in (1, 2):
         raise ShapeError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
     if not np.all(np.isfinite(weights) & (weights >= 0)):

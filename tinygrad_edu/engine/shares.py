@@ -100,7 +100,7 @@ def _fit(share: Any, op: Op, i: int, saved: Sequence[Any], raw: bool) -> Any:
 def _was_broadcast(shape: Shape, to: Shape, saved: Sequence[Any]) -> bool:
     """Whether the forward pass can have stretched an input of this shape to that one."""
     if to == shape_of(saved[0]) and to[len(to) - len(shape) :] == shape:
-        return True
+        return True  # the usual case, without NumPy's slow broadcast_shapes
     try:
         stretched = np.broadcast_shapes(shape, to) == to
         return stretched and (

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..errors import DataError, GraphError, ShapeError, TrackedError
 from ..functions.operand import ArrayOperand
-from ..functions.shaping import split_index
+from ..functions.shaping import numbers, split_index
 from ..ops import Op, shapes
 from ..ops.arrays import FLOATS, Array, Shape, as_array, quietly
 from ..ops.indexing import fill
@@ -164,7 +164,7 @@ class Tensor(Node, ArrayOperand, Conversions):
             )
         arrays, pattern = split_index(key)
         where = fill(pattern, tuple(x._data if isinstance(x, Node) else x for x in arrays))
-        value = as_array(value._data if isinstance(value, Node) else value)
+        value = numbers(value)
         if self.dtype.kind != "f" and np.any(value != quietly(value.astype)(self.dtype)):
             raise DataError(f"a tensor of {self.dtype} cannot hold {value}. Make it of floats")
         self.data[where] = value

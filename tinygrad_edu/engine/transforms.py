@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import GraphError
-from ..functions.shaping import stack, stacked
+from ..functions.shaping import numbers, stack, stacked
 from ..ops.arithmetic import identity
 from ..ops.arrays import as_array, dtype_of, shape_of
 from ..ops.shapes import reshape
@@ -154,7 +154,7 @@ def _evaluate(
 
 def _plain(x: Any) -> Any:
     """A float or an array."""
-    array = as_array(x._data if isinstance(x, Node) else x)
+    array = numbers(x)
     return np.array(array) if array.shape else float(array)
 
 

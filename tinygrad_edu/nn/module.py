@@ -10,7 +10,8 @@ from ..engine.node import Node, next_order
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..errors import DataError, ShapeError
-from ..ops.arrays import FLOATS, Array, as_array
+from ..functions.shaping import numbers
+from ..ops.arrays import FLOATS, Array
 
 
 class Parameter(Tensor):
@@ -240,7 +241,7 @@ _HOLDERS = (Module, list, tuple, dict)
 
 def _checked(name: str, data: Any, node: Any) -> Any:
     try:
-        array = as_array(data._data if isinstance(data, Node) else data)
+        array = numbers(data)
     except DataError as error:
         raise DataError(f"{name}: {error}") from error
     if array.shape != node.shape:

@@ -43,7 +43,7 @@ class Window(NamedTuple):
         return (self.padded(d, size) - self.reach(d)) // self.stride[d] + 1
 
 
-def _canvas(shape: Shape, window: Window, fill: Any, dtype: Any) -> tuple[Array, Array]:
+def padded_canvas(shape: Shape, window: Window, fill: Any, dtype: Any) -> tuple[Array, Array]:
     """Blank padded images with the batch last, and a view of the part inside the padding."""
     n, channels, height, width = shape
     top, left = window.before
@@ -51,7 +51,7 @@ def _canvas(shape: Shape, window: Window, fill: Any, dtype: Any) -> tuple[Array,
     return canvas, canvas[:, top : top + height, left : left + width].transpose(BATCH_FIRST)
 
 
-def _windows(canvas: Array, shape: Shape, window: Window) -> Array:
+def windows_of(canvas: Array, shape: Shape, window: Window) -> Array:
     """A view of the canvas, indexed by [channel, row in window, column in window, H', W', N]."""
     n, channels, height, width = shape
     channel, down, across, sample = canvas.strides
@@ -66,15 +66,15 @@ def _unfold(x: Array, window: Window, fill: float) -> Array:
     if window.before == window.after == (0, 0):
         canvas = np.ascontiguousarray(x.transpose(BATCH_LAST))
     else:
-        canvas, images = _canvas(x.shape, window, fill, x.dtype)
+        canvas, images = padded_canvas(x.shape, window, fill, x.dtype)
         images[...] = x
-    patches = _windows(canvas, x.shape, window).copy()
+    patches = windows_of(canvas, x.shape, window).copy()
     return patches.reshape(x.shape[1], math.prod(window.kernel), *patches.shape[3:])
 
 
 def _fold(patches: Array, window: Window, shape: Shape) -> Array:
-    canvas, images = _canvas(shape, window, 0, patches.dtype)
-    windows = _windows(canvas, shape, window)
+    canvas, images = padded_canvas(shape, window, 0, patches.dtype)
+    windows = windows_of(canvas, shape, window)
     patches = patches.reshape(windows.shape)
     if all(window.reach(d) <= window.stride[d] for d in (0, 1)):
         windows[...] = patches  # no pixel is in two windows

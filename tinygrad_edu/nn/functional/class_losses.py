@@ -174,11 +174,9 @@ def _from_labels(
     classes = scores.shape[1]
     if classes == 1:
         raise _one_score(op.name, output.shape, _label_shape(output))
+    labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
     plain = weight is None and not smoothing and not 0 <= ignore_index < classes
-    if not (plain and all_below(labels, limit=classes)):
-        labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
-        plain = plain and all_below(labels, limit=classes)
-    if plain:
+    if plain and all_below(labels, limit=classes):  # so none is ignored
         loss = op(scores, labels, reduction=reduction)
     else:
         loss = _with_options(

@@ -53,8 +53,12 @@ def _fitting(name: str, weight: Any, output: Any) -> Any:
 def _weighted(op: Op, output: Any, target: Any, weight: Any, reduction: str, **options: Any) -> Any:
     if weight is None:
         return op(output, target, reduction=reduction, **options)
-    costs = op(output, target, reduction="none", **options) * _fitting("weight", weight, output)
-    return losses.reduce(costs, reduction)
+    return _weigh_and_reduce(op(output, target, reduction="none", **options), weight, reduction)
+
+
+def _weigh_and_reduce(costs: Any, weight: Any, reduction: str) -> Any:
+    weighted = costs if weight is None else costs * _fitting("weight", weight, costs)
+    return losses.reduce(weighted, reduction)
 
 
 def mse_loss(output: Any, target: Any, *, reduction: str = "mean") -> Any:
@@ -147,16 +151,12 @@ def binary_cross_entropy(
     p, target = _pair("binary_cross_entropy", output, target, reduction)
     _check_probabilities("binary_cross_entropy", target)
     z = logit_behind(p)
-    if z is None and isinstance(output, list):  # stacking untracked nodes forgets their logits
-        z = logit_behind(p)
     if z is not None and not isinstance(numbers(z), np.ndarray):  # a compiled step cannot look
         return _weighted(losses.binary_cross_entropy_with_logits, z, target, weight, reduction)
     if z is not None and np.any(extreme := abs(numbers(z)) > (4 if z.dtype == np.float32 else 10)):
         exact = losses.binary_cross_entropy_with_logits(z, target, reduction="none")
         costs = where(extreme, exact, losses.binary_cross_entropy(p, target, reduction="none"))
-        return losses.reduce(
-            costs if weight is None else costs * _fitting("weight", weight, p), reduction
-        )
+        return _weigh_and_reduce(costs, weight, reduction)
     given = numbers(p)
     require(
         ~((given < 0) | (given > 1)),  # NaN passes, and shows in the loss
