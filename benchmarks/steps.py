@@ -33,6 +33,7 @@ def rnn(lib: Any, length: int, hidden: int) -> tuple[Any, tuple[int, ...]]:
     return Reader(), (32, length, 8)
 
 
+WIDE = [((90, 600, 6), 72, "float32"), ((40, 600, 600, 4), 160, "float64")]
 OTHERS = {
     "CNN, 8 and 16 filters, 8 x 8 images, batch 32": partial(cnn, side=8, filters=8),
     "CNN, 8 and 16 filters, 28 x 28 images, batch 32": partial(cnn, side=28, filters=8),
@@ -52,7 +53,7 @@ def cases(library: str) -> Iterator[tuple[str, Call]]:
         x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
         return training_step(lib, model.to(lib.float32), x, np.arange(len(x)) % 10, **options)
 
-    for network in NETWORKS:
+    for network in NETWORKS + WIDE:
         yield row_name(*network), partial(perceptron, *network)
     for name, make in OTHERS.items():
         yield name, partial(other, make)

@@ -90,7 +90,7 @@ def test_a_built_in_op_that_writes_to_its_gradient_or_its_input_fails(monkeypatc
 
 
 def test_gradients_that_share_memory_fail(monkeypatch):
-    monkeypatch.setattr(tg.Tensor, "grad", property(lambda self: self._grad))
+    monkeypatch.setattr(tg.Tensor, "grad", property(lambda self: self.raw_grad))
     with pytest.raises(AssertionError, match="shares its memory"):
         check_call(identity, Call([1.0]))
 

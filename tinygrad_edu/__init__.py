@@ -15,6 +15,7 @@ from . import nn, optim
 from .engine.creation import (
     arange,
     eye,
+    from_numpy,
     full,
     linspace,
     multinomial,
@@ -31,7 +32,6 @@ from .engine.creation import (
 from .engine.grad_mode import enable_grad, is_grad_enabled, no_grad
 from .engine.random import Generator, manual_seed
 from .engine.tensor import Tensor
-from .engine.transforms import grad, gradients, hessian, jacobian, value_and_grad
 from .engine.value import Value
 from .errors import (
     CompileError,
@@ -102,6 +102,9 @@ from .functions.shaping import (
     unsqueeze,
 )
 from .ops import ArrayOp, Op
+from .transforms.forward import jvp
+from .transforms.jacobians import hessian, jacobian
+from .transforms.reverse import grad, gradients, value_and_grad
 
 if TYPE_CHECKING:
     from . import datasets, models, plot
@@ -120,7 +123,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # PyTorch's other names. Those that would hide a built-in type are left out of `__all__`.
-tensor = from_numpy = Tensor
+tensor = Tensor
 empty = zeros
 double, float, long, int, bool = float64, float32, int64, int32, bool_
 
@@ -163,7 +166,7 @@ __all__ = [
     "argmin", "cat", "check_by_hand", "chunk", "clamp", "compile", "cos", "cumsum", "datasets",
     "diagnose", "double", "draw", "einsum", "empty", "enable_grad", "exp", "explain", "expm1",
     "eye", "fit", "flatten", "float32", "float64", "from_numpy", "full", "gather", "grad",
-    "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian",
+    "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian", "jvp",
     "linspace", "load", "log", "log1p", "log10", "log_softmax", "logsumexp", "long", "manual_seed",
     "matmul", "max", "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad",
     "norm", "ones", "ones_like", "optim", "permute", "plot", "pow", "prod", "rand", "randint",

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import models, nn, optim
-from .engine.random import Generator, source, using
+from .engine.random import Generator, current, source, using
 from .errors import MissingExtra
 from .nn.data import outputs
 from .ops.arrays import Array
@@ -34,6 +34,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
     _default_model: Callable[..., Any]
     _model_kind: type
+    _drawn: tuple[int, int] | None = None  # (manual_seed's seed, the one drawn from its stream)
 
     def __init__(
         self,
@@ -92,9 +93,21 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         return self.epochs or max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / batches))
 
     def _seed(self) -> int:
-        if self.random_state is None:  # then tg.manual_seed decides, as for everything else
-            return int(source().integers(2**31))
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.random_state is not None:
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        # Then tg.manual_seed decides, as for everything else: here, or where this clone was made.
+        if self._drawn is not None and current().initial_seed() in (None, self._drawn[0]):
+            return self._drawn[1]
+        return int(source().integers(2**31))
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone may be fitted in a worker, which tg.manual_seed never reached. So its seed is
+        drawn now, and holds unless manual_seed is given another before the fit."""
+        twin: Self = super().__sklearn_clone__()
+        twin._drawn = self._drawn
+        if self.random_state is None and (origin := current().initial_seed()) is not None:
+            twin._drawn = origin, int(source().integers(2**31))
+        return twin
 
     def _new_model(self, n_features: int, n_outputs: int) -> Any:
         make = self._default_model if self.model is None else self.model

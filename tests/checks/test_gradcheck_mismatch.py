@@ -7,7 +7,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import ArrayOp, Op, Value, nn
-from tinygrad_edu.engine.backward import pass_back
+from tinygrad_edu.engine.sums import NOTHING
 
 A, B = np.random.default_rng(0).normal(size=(2, 3, 3))
 
@@ -156,12 +156,11 @@ def test_a_cut_in_the_graph_is_blamed_on_no_rule(f, place):
 
 
 def test_a_fault_in_the_walk_itself_is_caught(monkeypatch):
-    def overwriting(node, g, walk):
-        for source in node.inputs:
-            walk.grads.pop(source, None)
-        pass_back(node, g, walk)
+    def overwriting(node, g, grads, pass_back=tg.Tensor.pass_back):
+        grads.update({source: NOTHING for source in node.inputs if source in grads})
+        pass_back(node, g, grads)
 
-    monkeypatch.setattr(tg.Tensor, "_pass_back", overwriting)
+    monkeypatch.setattr(tg.Tensor, "pass_back", overwriting)
     assert "how their shares are added" in str(mismatch(lambda x: x.sin() + x.exp(), [1.0]))
 
 

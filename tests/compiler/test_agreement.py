@@ -125,6 +125,28 @@ def tiled(x):
 MASK = np.array([True, False, True, True])
 
 # Each is a function of x, which has shape (3, 4), and a parameter of shape (2, 3, 4).
+
+
+def writes(x, w):
+    out = tg.zeros(3, 4)
+    out[:, 0] = 1
+    for t in range(3):
+        out[t] += (w[0, t] * out[t - 1] + x[t]).tanh()
+    out.T[[1, 1, 2]] = w[1].T[:3]
+    out[x.argmax(0), 3] = w[0, 0]
+    with tg.no_grad():
+        part = w[:1]
+        part *= 0.5
+    return out * w
+
+
+def masked_writes(x, w):
+    h = (w * x).transpose(0, 1)
+    h[x[:, 0] > 0] = 0
+    h[..., MASK] *= w[0, 0, 0]
+    return h.sum(1) + ((-x.abs() * np.inf) ** 0.5).clamp(max=3)
+
+
 EXPRESSIONS = {
     "arithmetic": lambda x, w: (
         (x + w) * w / (2 + w) - w**2 + (-w) ** 3 + w**0.5 + 2**w + w**x + w**0
@@ -157,10 +179,14 @@ EXPRESSIONS = {
         w[0, :, :1].expand(2, 3, 4).reshape(-1) * w.clone().flatten() + w.detach().sum()
     ),
     "slices": lambda x, w: w[1, ::-1, 1:] * w[0, :, :-1] + w[..., None, -1][0] + w[-1, -1, -1],
-    "arrays": lambda x, w: w[[1, 1, 0], :, [0, -1, 3]] + w[:, [2, 2, 0], 1][0] + w[0, :, [1, 1, 2]],
+    "arrays": lambda x, w: (
+        w[[1, 1, 0], :, [0, -1, 3]] + w[:, [2, 2, 0], 1][0] + w[[0], :, [1, 1, 2]]
+    ),
     "traced index": lambda x, w: (
         w[:, x.argmax(0) - 3] + w[1, x.argmax(0), x.argmin(0)] + w[x.argmax() % 2, 0]
     ),
+    "writes": writes,
+    "masked writes": masked_writes,
     "gather": lambda x, w: w[0].gather(1, x.argmax(1, keepdim=True)),
     "constant mask": lambda x, w: w[..., MASK] * 2,
     "joins": lambda x, w: (
@@ -307,3 +333,35 @@ def test_dead_and_repeated_work_is_dropped():
     step = tg.compile(model, optim.SGD(model.parameters(), 0.1), F.mse_loss)
     step(np.ones((3, 4)), np.ones((3, 4)))
     assert (step.source.count("np.sin("), step.source.count("np.cos(")) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        lambda x, w: (x * w).cumsum(0)[-1],
+        lambda x, w: (w[np.zeros(len(x), int)] * x).sum(),
+        lambda x, w: (x[:, None] @ w[None]).sum(),
+    ],
+)
+def test_long_sums_in_float32(total):
+    model = Function(total, (1,)).to(np.float32)
+    twins = Twins(model, optim.SGD(model.parameters(), 1.0), lambda out, y: out, tolerance=1e-6)
+    twins.step(np.full(70_000, 0.1, np.float32), 0.0)
+    assert twins.eager_steps == 0
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda x, w: w * (x.square() + (x.sum() - 400)), np.uint8([200, 100])),
+        (lambda x, w: w * F.layer_norm(x, 2), np.float32([10000.1] * 2)),
+        (lambda x, w: tg.where(x > 0, (w * x).sqrt(), w), np.array([-1.0, 2.0])),
+        (lambda x, w: (w * x).relu().sqrt() + (w * x * x - w).sqrt() * [0, 1], np.array([-1.0, 2])),
+        (lambda x, w: 1 / (1 + (-w * x).exp()), np.array([-8000.0, 2.0])),
+    ],
+)
+def test_awkward_numbers(f, x):
+    model = Function(f, (2,))
+    twins = Twins(model, optim.SGD(model.parameters(), 1e-6), wavy)
+    twins.step(x, 0.0, times=2)
+    assert twins.eager_steps == 0

@@ -23,10 +23,8 @@ branchy = tg.Op("branchy", lambda x: x * 2, lambda g, out, x: g if x.sum() > 0 e
 heaviside = tg.Op("my step", np.heaviside, lambda g, out, x, at_zero: g, None)
 
 
-def halve_a_view(x, w):
-    with tg.no_grad():
-        part = w[:2]
-        part *= 0.5
+def halve_through_data(x, w):
+    w.data[:2] *= 0.5
     return x * w
 
 
@@ -48,7 +46,7 @@ def snapshot(model):
         (lambda x, w: sort(x * w), "'my sort'"),
         (lambda x, w: heaviside(x * w, 0.5), "'my step'"),
         (lambda x, w: (x * w).sum().backward() or x * w, "tg.gradients"),
-        (halve_a_view, "writing to part"),
+        (halve_through_data, "in-place mul of a view"),
         (lambda x, w: erf(x * w), "'my erf'"),
         (lambda x, w: branchy(x * w), "'branchy'"),
         (lambda x, w: x * w * np.random.default_rng().random(3), "run again"),

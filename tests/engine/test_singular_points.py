@@ -96,8 +96,18 @@ def test_nan_is_never_hidden(node, function):
         (lambda x: 1 / (1 + (-x).exp()), -800.0, 0),
         (lambda x: tg.maximum(x.log(), -100), 0.0, 0),
         (lambda x: x.sqrt() * 0 + x, 0.0, 1),
-        (lambda x: x.sqrt() ** 2, 0.0, 0),  # a convention: the one-sided slope is 1
         (lambda x: x.relu().sqrt(), -1.0, 0),
+        (lambda x: 1 / (1 + 3 * (-x).exp()) ** 2, -800.0, 0),
+        (lambda x: x.exp().tanh(), 800.0, 0),
+        (lambda x: (x.log() * 2 + 1).relu(), 0.0, 0),
+        (lambda x: F.hinge_loss(x.sqrt() + 2, tg.ones_like(x)), 0.0, 0),
+        # A zero that is only arithmetic's meets a pole. The true slope of each is 1
+        (lambda x: x.sqrt() ** 2, 0.0, nan),
+        (lambda x: x.sqrt() * x.sqrt(), 0.0, nan),
+        (lambda x: x.log().exp(), 0.0, nan),
+        (lambda x: (x.log() * 1).exp(), 0.0, nan),
+        (lambda x: 1 / (1 / x), 0.0, nan),
+        (lambda x: x.exp().log(), 800.0, nan),  # nothing absorbs this overflow
         # A NaN that does reach the result is kept
         (tg.sqrt, -1.0, nan),
         (lambda x: x * nan, 1.0, nan),
@@ -142,6 +152,13 @@ def test_a_power_has_a_slope_in_its_base_and_its_exponent(node):
             [[-0.5, 0, 0.5], [0, 0, 0]],
         ),
         (lambda x: x.sqrt(), [-1, 4], [nan, 0.25]),
+        (lambda p: p.log().sum().exp(), [0, 0.5, 0.4], [nan, 0, 0]),
+        (lambda x: x.sqrt() * [0, 1], [0, 4], [0, 0.25]),
+        (lambda x: x.sqrt() @ np.array([[0, 0], [1, 2]]), [0, 4], [0, 0.75]),
+        (lambda x: x.sqrt().max(), [0, 4], [0, 0.25]),
+        (lambda x: F.dropout(x.sqrt(), 1.0), [0, 4], [0, 0]),
+        (lambda x: 1 / (1 + (-x).exp().sum()), [-800, 0], [0, 0]),
+        (lambda x: x.sqrt().norm() ** 2, [0, 4], [nan, 1]),
         (lambda x: (np.array([[nan, 1], [2, 3]]) @ x)[0], [1, 1], [nan, 1]),
         (tg.std, [0.1, 0.1, 0.1], [0, 0, 0]),
         (lambda x: x.std(1, correction=0), [[0.7] * 3], [[0, 0, 0]]),
@@ -175,6 +192,19 @@ def test_a_gradient_that_is_zero_only_here_still_has_a_slope():
 def test_second_derivatives_beside_a_masked_singularity():
     found = tg.hessian(lambda x: tg.where(x > 0, x.sqrt(), x * x).sum())([-2.0, 4.0])
     assert found == close_to([[2, 0], [0, -1 / 32]])
+
+
+@pytest.mark.parametrize("size", [tg.norm, lambda x: x.norm(dim=0), tg.std])
+def test_the_kink_of_a_length_does_not_flatten_its_square(size):
+    centre = np.array([1.0, 2.0])
+    assert np.isnan(tg.hessian(lambda x: size(x - centre) ** 2)(centre)).all()
+
+
+@each_kind
+def test_an_inner_gradient_stays_zero_too(node):
+    h = node(-1.0).relu()
+    (h.sqrt() * 0).backward()
+    assert grad_of(h) == 0
 
 
 def test_accumulating_opposite_infinities_gives_no_warning():

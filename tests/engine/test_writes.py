@@ -148,16 +148,15 @@ def test_gradient_descent_by_hand(make, through_data):
     assert list(map(id, model.parameters())) == list(map(id, parameters))
 
 
-@each_kind
-def test_augmented_assignment_makes_a_new_node(node):
-    x = node(3.0)
+def test_augmented_assignment_makes_a_new_value():
+    x = Value(3.0)
     h = before = x * 1
     h *= 2
     h += x
     h -= 1
     h **= 2
     h /= 4
-    total = start = node(0.0)
+    total = start = Value(0.0)
     total += h
     total.backward()
     assert (before.item(), start.item(), total.item(), grad_of(x)) == (3, 0, 16, 12)
@@ -261,7 +260,8 @@ def test_a_written_value_may_overlap_its_destination():
     [
         Tensor,
         Tensor.clone,
-        Tensor.detach,
+        lambda t: t.detach().clone(),
+        lambda t: t.expand(2, 2).contiguous(),
         lambda t: t.repeat(1),
         lambda t: t[[0, 1]],
         lambda t: t + 0,
@@ -271,16 +271,6 @@ def test_a_write_to_a_copy_leaves_the_original(copy):
     t = tg.zeros(2)
     copy(t)[0] = 1
     assert t.tolist() == [0, 0]
-
-
-@pytest.mark.parametrize(
-    ("target", "value"),
-    [(tracked([0.0]), 1.0), (tracked([0.0]) * 1, 1.0), (tg.zeros(1), Value(1.0))],
-)
-def test_a_write_that_would_need_a_gradient_raises(target, value):
-    with pytest.raises(RuntimeError, match=r"tg\.where.*no_grad"):
-        target[0] = value
-    assert target.item() == 0
 
 
 @pytest.mark.parametrize("value", [0.5, np.nan, 2**40])

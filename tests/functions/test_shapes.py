@@ -45,7 +45,7 @@ def test_an_element_picked_twice_gets_both_gradients(holder):
         np.array([1, 1], np.uint8),
         ([0, 0, 1], [2, 2, 0]),
         np.s_[[1, 1], :, [0, 0]],
-        np.s_[0, :, [3, 3]],
+        np.s_[[0], :, [3, 3]],
         np.s_[:, [True, False, True]],
         np.ix_([1, 1], [0, 2]),
         CUBE % 5 == 0,

@@ -161,7 +161,7 @@ def test_clipping_takes_all_gradients_as_one_vector():
         (lambda: nn.Softmax()(X[None]), TypeError, "dim=-1"),
         (lambda: F.gelu(X, "fast"), ValueError, "'fast'"),
         (lambda: F.softplus(X, 0), ValueError, "beta"),
-        (lambda: nn.init.zeros_(tracked(X).T), TypeError, "leaf"),
+        (lambda: nn.init.zeros_(tracked(X).data), TypeError, "not its .data"),
         (lambda: nn.init.kaiming_normal_(tg.ones(3)), ValueError, r"\(3,\)"),
         (lambda: nn.init.kaiming_normal_(tg.eye(3), mode="in"), ValueError, "fan_in"),
         (lambda: nn.init.calculate_gain("gelu"), ValueError, "'gelu'"),

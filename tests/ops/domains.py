@@ -87,10 +87,12 @@ def keys(shape):
 
 
 @st.composite
-def picks(draw, scattering=False):
+def picks(draw, scattering=False, putting=False):
     x = draw(arrays())
     key = draw(keys(x.shape))
-    indices, pattern = split_index(key)
+    indices, pattern = split_index(key, x.ndim)
+    if putting:
+        return Call(x, draw(arrays(x[key].shape) | arrays(())), *indices, pattern=pattern)
     if scattering:
         return Call(draw(arrays(x[key].shape)), *indices, pattern=pattern, shape=x.shape)
     return Call(x, *indices, pattern=pattern)
@@ -141,6 +143,12 @@ def has_room(call):
     return not np.any((low == x) & (x == high))
 
 
+def has_spread(call):
+    """The std of one number is 0 wherever it is moved. Its second derivative is 0 / 0."""
+    (x,), options = call.operands, call.options
+    return options["correction"] or math.prod(x.shape[d] for d in options["dims"]) != 1
+
+
 UNARY, BINARY = elementwise(REAL), elementwise(REAL, REAL)
 KINKED, COMPARED = elementwise(TIED), elementwise(TIED, TIED)
 SPREAD = over_dims(keepdim=BOOLEAN, correction=st.sampled_from([0, 1]))
@@ -160,6 +168,7 @@ DOMAINS = {
     "pow": elementwise(POSITIVE, REAL) | elementwise(REAL, st.integers(0, 4)),
     "floor_divide": elementwise(REAL, NONZERO),
     "remainder": elementwise(REAL, NONZERO),
+    "ratio": elementwise(REAL, NONZERO),
     "weighted_sum": st.sampled_from([3, 5, 1]).flatmap(lambda n: elementwise(*[REAL] * n)),
     # elementary
     "exp": UNARY,
@@ -205,12 +214,14 @@ DOMAINS = {
     "reshape": reshapes(),
     "permute": permutes(),
     "broadcast": broadcasts(),
+    "expand": broadcasts(),
     "cast": elementwise(REAL, dtype=st.sampled_from([np.dtype(np.float64), np.dtype(np.float32)])),
     "clone": UNARY,
     "cat": joins(stacking=False),
     "stack": joins(stacking=True),
     "index": picks(),
     "scatter_add": picks(scattering=True),
+    "put": picks(putting=True),
     # reductions
     "sum": over_dims(keepdim=BOOLEAN),
     "mean": over_dims(keepdim=BOOLEAN),
@@ -224,7 +235,7 @@ DOMAINS = {
     "cumsum": along_dim(),
     "deviation": over_dims(),
     "var": SPREAD,
-    "std": SPREAD,
+    "std": SPREAD.filter(has_spread),
     "norm": over_dims(keepdim=BOOLEAN, p=st.sampled_from([2, 1, 3, 1.5])),
     # products
     "matmul": matmul_calls(),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tinygrad_edu as tg
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.ops import arithmetic
+from tinygrad_edu.ops import arithmetic, powers
 from tinygrad_edu.testing import arrays, numbers
 
 # Each step takes two earlier nodes. These work on Values and Tensors, and are defined everywhere.
@@ -106,7 +106,7 @@ OPERATORS = {
     arithmetic.sub: operator.sub,
     arithmetic.mul: operator.mul,
     arithmetic.div: operator.truediv,
-    arithmetic.power: operator.pow,
+    powers.power: operator.pow,
 }
 SINGULAR = [0.0, 1.0, -1.0, 2.0, -2.5, 0.5, 1e300, -1e-300, math.inf, -math.inf, math.nan]
 # C's pow says that √-∞ is ∞, and NumPy's arrays that it is NaN. Nor has NaN⁰ any one slope.
@@ -123,7 +123,7 @@ def test_the_quick_operators_of_value_agree_with_tensor_even_at_singular_points(
         return [out.item(), *[float(x.grad) for x in operands if not isinstance(x, float)]]
 
     for pair in [(x, y) for x in SINGULAR for y in SINGULAR]:
-        if op is arithmetic.power and pair in NO_RIGHT_ANSWER:
+        if op is powers.power and pair in NO_RIGHT_ANSWER:
             continue
         expected = outcome(lambda x: tg.Tensor(x, requires_grad=True), op, pair)
         for apply in (OPERATORS[op], op):

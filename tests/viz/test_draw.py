@@ -101,7 +101,8 @@ def test_colour_gives_sign_and_size_and_outlines_mark_zero_and_infinity():
 
 
 def test_the_zero_rule_is_marked_on_its_edge():
-    assert "g × inf = 0 zero stays zero" in edge_labels(tg.draw(Value(0.0).sqrt() ** 2))
+    assert "g × inf = 0 zero stays zero" in edge_labels(tg.draw(Value(0.0).sqrt() * 0))
+    assert "zero stays zero" not in tg.draw(Value(0.0).sqrt() ** 2).svg()
 
 
 def test_labels_are_shown_as_typed():

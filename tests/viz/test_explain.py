@@ -63,7 +63,7 @@ def test_the_contributions_add_up_to_the_gradients_of_the_engine(network):
     loss = network()[1]
     steps = tg.explain(loss).steps
     loss.backward()
-    order = [step.node._order for step in steps]
+    order = [step.node.order for step in steps]
     assert order == sorted(order, reverse=True)
     for node in nodes(loss)[:-1]:
         total = sum(step.contribution for step in steps if step.input is node)

@@ -10,7 +10,7 @@ from typing import Any
 from ..engine.value import Value
 from ..functions import elementwise
 from ..nn import functional as F
-from ..ops import arithmetic
+from ..ops import arithmetic, powers
 
 LONGEST = 2000  # characters
 
@@ -19,7 +19,7 @@ OPERATORS = {
     ast.Sub: arithmetic.sub,
     ast.Mult: arithmetic.mul,
     ast.Div: arithmetic.div,
-    ast.Pow: arithmetic.power,
+    ast.Pow: powers.power,
 }
 _OF_ONE = "abs cos exp expm1 log log1p relu sigmoid sign sin sqrt tanh"
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import CompileError
-from ..ops import Op, arithmetic, elementary, gaussian, piecewise
+from ..ops import Op, arithmetic, elementary, gaussian, piecewise, powers
 from ..ops.arrays import as_array
 from ..ops.op import Options
 from .builder import Builder, type_name
@@ -23,7 +23,7 @@ TEMPLATES: dict[Op, str] = {
     arithmetic.sub: "{0} - {1}",
     arithmetic.mul: "{0} * {1}",
     arithmetic.div: "{0} / {1}",
-    arithmetic.power: "{0} ** {1}",
+    powers.power: "{0} ** {1}",
     elementary.exp: "exp_TYPE({0})",
     elementary.tanh: "tanh_TYPE({0})",
     elementary.sqrt: "math.sqrt({0})",
@@ -41,7 +41,8 @@ TEMPLATES: dict[Op, str] = {
     piecewise.maximum: MAXIMUM,
     piecewise.minimum: MINIMUM,
 }
-_WHOLE_POWERS = {1.0: "{0}", 2.0: "{0} * {0}", 3.0: "{0} * {0} * {0}", 0.5: "math.sqrt({0})"}
+_WHOLE_POWERS = {1.0: "{0}", 2.0: "{0} * {0}", 3.0: "{0} * {0} * {0}"}
+_WHOLE_POWERS[0.5] = "select({0} == -np.inf, -{0}, math.sqrt({0}))"
 
 
 @cache
@@ -95,7 +96,7 @@ def lower_formula(
     if op.forward is np.floor_divide and dtype.kind == "f":  # Numba says that 1 // 0.1 is 10, not 9
         template = "select({1} == 0, {0} / {1}, np.rint(({0} - np.mod({0}, {1})) / {1}))"
     exponent = sources[-1]
-    if op is arithmetic.power and isinstance(exponent, Constant) and not exponent.shape:
+    if op is powers.power and isinstance(exponent, Constant) and not exponent.shape:
         template = _WHOLE_POWERS.get(float(exponent.values), template)
 
     # Numba would promote float32 and a Python number to float64, so every type is spelled out.

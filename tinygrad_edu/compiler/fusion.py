@@ -57,7 +57,7 @@ class Fusion(Plan):
                 stack += x.sources[isinstance(x, View) :]
             else:
                 first.add(x)
-        position = self._order.__getitem__
+        position = self.order.__getitem__
         return sorted(inside, key=position), sorted(first, key=position)
 
     def _needs(self, x: Instruction) -> list[Instruction]:

@@ -166,7 +166,7 @@ class Generator(Fusion):
             self._compute(self._sort_out(group[0][0].shape, [new for _, new in group])[1])
         for group in updates:
             shape, targets = group[0][0].shape, {old for old, _ in group}
-            if any(isinstance(x, View) and x.sources[0] in targets for x in self._order):
+            if any(isinstance(x, View) and x.sources[0] in targets for x in self.order):
                 self._compute(new for _, new in group)  # it reads its neighbours: finish, then copy
             if any(new.shape != shape for _, new in group):
                 raise CompileError("the optimizer's update must keep the shapes of its arrays")

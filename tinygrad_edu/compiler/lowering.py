@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import CompileError
 from ..ops import Op, arithmetic, checks, indexing, products, reductions, shapes, windows
-from ..ops.arrays import Array, Shape
+from ..ops.arrays import LONG_SUM, Array, Shape
 from .builder import BOOL, INDEX, Builder
 from .formulas import MAXIMUM, MINIMUM
 from .instructions import (
@@ -56,10 +56,8 @@ def _sum(b: Builder, out: Array, x: Instruction, dims: Shape, keepdim: bool) -> 
         and _is_small(1, *x.shape)
     ):
         return _matmul(b, out, b.constant(np.ones(x.shape[0], x.dtype)), x)  # a bias's gradient
-    if out.dtype == np.float32 and x.size > 4096 * out.size:  # a long sum would lose digits
-        wide = _reduce("sum", "{0} + {1}", b, out.astype(np.float64), x, dims, keepdim)
-        return b.cast(wide, out.dtype)
-    return _reduce("sum", "{0} + {1}", b, out, x, dims, keepdim)
+    wide = out.astype(_summed_in(out.dtype, x.size // max(out.size, 1)))
+    return b.cast(_reduce("sum", "{0} + {1}", b, wide, x, dims, keepdim), out.dtype)
 
 
 _amax = partial(_reduce, "max", MAXIMUM)
@@ -185,7 +183,37 @@ def _scatter_add(
     shape: Shape,
 ) -> Instruction:
     layout, shift = _places(b, shape, Layout.packed(shape), arrays, pattern)
-    return b.accumulate("scattered", shape, layout, values, *shift)
+    wide = b.cast(values, _summed_in(out.dtype, max((x.size for x in arrays), default=1)))
+    return b.cast(b.accumulate("scattered", shape, layout, wide, *shift), out.dtype)
+
+
+def _put(
+    b: Builder,
+    out: Array,
+    x: Instruction,
+    values: Instruction,
+    *arrays: Instruction,
+    pattern: indexing.Pattern,
+) -> Instruction:
+    layout, shift = _places(b, x.shape, Layout.packed(x.shape), arrays, pattern)
+    blanks = [a.values if isinstance(a, Constant) else np.zeros(a.shape, int) for a in arrays]
+    picked = out[indexing.fill(pattern, tuple(blanks))].shape
+
+    def placed(part: Instruction) -> Instruction:
+        part = b.broadcast(b.reshape(part, part.shape[-len(picked) :] if picked else ()), picked)
+        return b.accumulate("placed", x.shape, layout, part, *shift, template="{1}")
+
+    sources = placed(b.constant(True)), placed(b.cast(values, x.dtype)), x
+    return b.formula("written", "select({0}, {1}, {2})", x.dtype, *sources)
+
+
+def _summed_in(dtype: np.dtype[Any], terms: int) -> np.dtype[Any]:
+    return np.dtype(np.float64) if dtype == np.float32 and terms > LONG_SUM else dtype
+
+
+def _cumsum(b: Builder, out: Array, x: Instruction, dim: int) -> Instruction:
+    wide = b.cast(x, _summed_in(out.dtype, x.shape[dim]))
+    return b.cast(b.make(RunningSum, "cumsum", out.shape, wide.dtype, wide, dim=dim), out.dtype)
 
 
 def _window_layouts(shape: Shape, window: windows.Window) -> tuple[Shape, Layout, Shape, Layout]:
@@ -212,6 +240,8 @@ def _fold(
 
 
 def _matmul(b: Builder, out: Array, left: Instruction, right: Instruction) -> Instruction:
+    if products.is_long(left, right) and out.dtype == np.float32:
+        return b.cast(_matmul(b, out.astype(np.float64), left, right), out.dtype)
     left = b.reshape(left, (1, *left.shape)) if len(left.shape) == 1 else left
     right = b.reshape(right, (*right.shape, 1)) if len(right.shape) == 1 else right
     left, right = b.cast(left, out.dtype), b.cast(right, out.dtype)
@@ -259,15 +289,17 @@ def _all_below(b: Builder, out: Array, x: Instruction, limit: int) -> bool:
 LOWERINGS: dict[Op, Callable[..., Instruction | bool]] = {
     arithmetic.identity: lambda b, out, x: x,
     arithmetic.detach: lambda b, out, x: x,
-    shapes.clone: lambda b, out, x: x,
+    shapes.clone: lambda b, out, x, order="K": x,
     shapes.cast: lambda b, out, x, dtype: b.cast(x, dtype),
     shapes.reshape: lambda b, out, x, shape: b.reshape(x, out.shape),
     shapes.broadcast: lambda b, out, x, shape: b.broadcast(x, out.shape),
+    shapes.expand: lambda b, out, x, shape: b.broadcast(x, out.shape),
     shapes.permute: lambda b, out, x, dims: b.permute(x, dims),
     shapes.cat: _join,
     shapes.stack: _stack,
     indexing.index: _index,
     indexing.scatter_add: _scatter_add,
+    indexing.put: _put,
     reductions.reduce_sum: _sum,
     reductions.amax: _amax,
     reductions.amin: _amin,
@@ -276,9 +308,7 @@ LOWERINGS: dict[Op, Callable[..., Instruction | bool]] = {
     reductions.prod: lambda b, out, x, dim, keepdim: _reduce(
         "prod", "{0} * {1}", b, out, x, (dim,), keepdim
     ),
-    reductions.cumsum: lambda b, out, x, dim: b.make(
-        RunningSum, "cumsum", out.shape, out.dtype, b.cast(x, out.dtype), dim=dim
-    ),
+    reductions.cumsum: _cumsum,
     products.matmul: _matmul,
     windows.unfold: _unfold,
     windows.fold: _fold,

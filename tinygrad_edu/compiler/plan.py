@@ -24,7 +24,7 @@ class Plan:
         self._place_inputs()
         self._inputs = set(self.fields)
         written = [new for group in trace.writes for _, new in group]
-        self._order = self._survey([*trace.builder.checks, trace.loss, *written])
+        self.order = self._survey([*trace.builder.checks, trace.loss, *written])
         self._place_inside_joins()
 
     def _place_inputs(self) -> None:
@@ -63,7 +63,7 @@ class Plan:
     def _place_inside_joins(self) -> None:
         """Compute a part where it is wanted, as each layer's gradient is, instead of copying it."""
         self._in_place: set[tuple[Instruction, int]] = set()
-        for join in [x for x in reversed(self._order) if isinstance(x, Join)]:
+        for join in [x for x in reversed(self.order) if isinstance(x, Join)]:
             for i, (part, layout) in enumerate(zip(join.sources, join.layouts, strict=True)):
                 base = locate(part)[0]
                 fits = layout.tidied(part.shape) == Layout.packed(part.shape, layout.offset)

@@ -139,14 +139,14 @@ class Reach:
         return [getattr(owner, name) for name in names]
 
     def _visit_node(self, node: Node) -> Iterable[Any]:
-        self._note_attributes(node, ["_tracked"])
+        self._note_attributes(node, ["requires_grad"])
         if not isinstance(node, Tensor):
-            return self._note_attributes(node, ["_data"])
+            return self._note_attributes(node, ["raw"])
         if node.op is None and (node.dtype.kind == "f" or node in self.tensors):
             self.tensors[node] = None
             return ()
-        self._note_attributes(node, ["_data", "_writer"])  # a constant, such as a mask
-        return () if node._writer is None else [node._data]
+        self._note_attributes(node, ["raw"])  # a constant, such as a mask
+        return () if node.is_sealed else [node.raw]
 
     def _visit_object(self, thing: Any) -> Iterable[Any]:
         if isinstance(thing, Module):

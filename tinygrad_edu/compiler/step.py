@@ -11,9 +11,8 @@ from ..engine.grad_mode import enable_grad
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..errors import CompileError, ShapeError
-from ..functions.shaping import numbers
 from ..nn.module import Module
-from ..ops.arrays import Array
+from ..ops.arrays import Array, numbers
 from ..optim import Optimizer
 from .generate import Generator
 from .instructions import Constant
@@ -172,8 +171,8 @@ class CompiledStep:
         return (self.loss or self.model.loss)(self.model(x), y)  # type: ignore[attr-defined]
 
     def _take_eagerly(self, program: Program, x: Array, y: Array) -> float:
-        buffers = [(t, t._snapshot()) for t in program.weights.written if not t._tracked]
-        grads = [p._grad for p in self.optimizer.parameters]
+        buffers = [(t, t.snapshot()) for t in program.weights.written if not t.requires_grad]
+        grads = [p.raw_grad for p in self.optimizer.parameters]
         loss = np.nan
         try:
             with random.using(_Replay(program)), enable_grad():
@@ -185,10 +184,10 @@ class CompiledStep:
                     self.optimizer.step()
         finally:
             for p, grad in zip(self.optimizer.parameters, grads, strict=True):
-                p._grad, p._grad_is_own = grad, False
+                p.grad = grad
             if not np.isfinite(loss):
                 for tensor, data in buffers:
-                    tensor._rebind(data)
+                    tensor.replace(data)
         if np.isfinite(loss) and not program.has_given_up:
             # This batch was valid, but not like the traced one. Its own trace covers both kinds.
             self._programs = {key: p for key, p in self._programs.items() if p is not program}

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from ..engine import random
-from ..engine.backward import backpropagate, seed, topological_order
+from ..engine.backward import seed, topological_order
+from ..engine.copying import borrowed
 from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..errors import CompileError
-from ..ops.arrays import Array, quietly
+from ..ops.arrays import Array
+from ..ops.quiet import quietly
 from ..ops.shapes import cat, reshape
-from ..optim.optimizer import Optimizer, without_dust
+from ..optim.optimizer import Optimizer, without_subnormals
 from ..optim.pack import Pack
+from ..transforms.reverse import pull_back
 from .builder import BOOL, Builder
 from .instructions import Instruction
 from .tracer import Tracer, instruction_of
@@ -108,7 +111,7 @@ def trace_step(
     with _holding_tracers(trace, tensors, optimizer), random.using(randomness), enable_grad():
         with _noting_changes(watch, trace.assigned):
             batch = Tracer(builder, trace.x, x), Tracer(builder, trace.y, y)
-            loss = loss_of(*map(Tensor._make, batch))
+            loss = loss_of(*map(Tensor.wrap, batch))
         _assign(trace.assigned, tensors)
         if not isinstance(loss, Node):
             raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
@@ -116,9 +119,9 @@ def trace_step(
             grads = _gradients(loss)
         trace.loss = builder.reshape(instruction_of(builder, loss), ())
         builder.check(builder.formula("finite", "abs({0}) < np.inf", BOOL, trace.loss))
-        now = {tensor: tensor._data for tensor in tensors}
+        now = {tensor: tensor.raw for tensor in tensors}
 
-    packs = optimizer.packs_of([p for p in optimizer.parameters if p._tracked and p in grads])
+    packs = optimizer.packs_of([p for p in optimizer.parameters if p.requires_grad and p in grads])
     with (
         _holding_tracers(trace, {}, optimizer),
         random.using(randomness),
@@ -148,7 +151,7 @@ def _gradients(loss: Node) -> dict[Any, Any]:
         return node.saved
 
     try:
-        return backpropagate(topological_order(loss), seed(loss), operands_of=operands_of)
+        return pull_back(topological_order(loss), seed(loss), operands_of)
     except CompileError as error:
         raise CompileError(
             f"a rule of the op {visited[-1].name!r} cannot be compiled: {error}"
@@ -158,21 +161,20 @@ def _gradients(loss: Node) -> dict[Any, Any]:
 @contextmanager
 def _holding_tracers(trace: Trace, tensors: dict[Tensor, str], optimizer: Any) -> Iterator[None]:
     """Put tracers in place of the tensors' arrays and the learning rate, for a while."""
-    slots = ("_data", "_writer", "_views", "_grad", "_grad_is_own")
-    lr, before = optimizer._lr, [(t, {slot: getattr(t, slot) for slot in slots}) for t in tensors]
+    lr = optimizer._lr
     try:
         optimizer._lr = Tracer(trace.builder, trace.lr, lr)
-        for tensor, name in tensors.items():
-            tensor._rebind(trace.tracer(name, tensor._data))
-            tensor._grad, trace.tensors[tensor] = None, tensor._data.instruction
-        yield
-        if any(tensor._grad is not None for tensor in tensors):
-            raise CompileError("backward() inside a step cannot be compiled. Use tg.gradients")
+        with borrowed(tensors):
+            for tensor, name in tensors.items():
+                tensor.replace(trace.tracer(name, tensor.raw))
+                tensor.grad, trace.tensors[tensor] = None, tensor.raw.instruction
+            yield
+            if any(tensor.raw_grad is not None for tensor in tensors):
+                raise CompileError("backward() inside a step cannot be compiled. Use tg.gradients")
+            if carried := [name for tensor, name in tensors.items() if tensor.op is not None]:
+                raise _unrepeatable(f"the graph behind {carried[0]}")
     finally:
         optimizer._lr = lr
-        for tensor, values in before:
-            for slot, value in values.items():
-                setattr(tensor, slot, value)
 
 
 @contextmanager
@@ -191,10 +193,10 @@ def _assign(changes: list[Change], tensors: dict[Tensor, str]) -> None:
     """`self.mean = 0.9 * self.mean + ...` in forward becomes a write to the old tensor."""
     for name, old, new, _ in changes:
         are_tensors = isinstance(old, Tensor) and old in tensors and isinstance(new, Tensor)
-        if not are_tensors or old._tracked or new._tracked:
+        if not are_tensors or old.requires_grad or new.requires_grad:
             raise _unrepeatable(name)
-    for change, data in [(change, change.new._data) for change in changes]:
-        change.old._data = data
+    for change, data in [(change, change.new.raw) for change in changes]:
+        change.old.raw = data
 
 
 def _unrepeatable(name: str) -> CompileError:
@@ -235,7 +237,7 @@ def _trace_update(
     writes = [
         (slots.flat, moved),
         *[
-            (slots.state[name], without_dust(x))
+            (slots.state[name], without_subnormals(x))
             for name, x in state.items()
             if instruction_of(builder, x) is not slots.state.get(name)
         ],

@@ -9,12 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine.views import VIEW_OPS
 from ..errors import CompileError
 from ..functions import elementwise, reducing, shaping
 from ..functions.operand import UFUNCS, ArrayOperand
-from ..ops import Op, arithmetic, piecewise, shapes
-from ..ops.arrays import NUMBERS, Shape, Wrapper, as_array, shape_of
+from ..ops import Op, arithmetic, piecewise, powers, shapes
+from ..ops.arrays import NUMBERS, Shape, as_array, shape_of, unwrap
 from ..ops.op import Options
 from .builder import Builder
 from .formulas import lower_formula, ufunc_op
@@ -37,14 +36,14 @@ def _in_place(op: Op) -> Callable[["Tracer", Any], Any]:
 
     def update(self: "Tracer", other: Any) -> Any:
         result = op(self, other)
-        if type(self._data) in NUMBERS or not isinstance(result, Tracer):
+        if type(self.raw) in NUMBERS or not isinstance(result, Tracer):
             return result
         if self.shares_memory or result.shape != self.shape:
             raise CompileError(
                 f"an in-place {op.name} of a view, or one that broadcasts, has no compiled form"
             )
         result = result.astype(self.dtype)
-        self.instruction, self._data = result.instruction, result._data
+        self.instruction, self.raw = result.instruction, result.raw
         return self
 
     return update
@@ -53,14 +52,12 @@ def _in_place(op: Op) -> Callable[["Tracer", Any], Any]:
 class Tracer(ArrayOperand):
     """An array, or a Python number, that a compiled step will compute."""
 
-    __slots__ = ("_data", "builder", "instruction", "is_view", "shares_memory")
-    _precedence = 1
+    __slots__ = ("builder", "instruction", "raw", "shares_memory")
+    precedence = 1
 
     def __init__(self, builder: Builder, instruction: Instruction, example: Any) -> None:
-        self.builder, self.instruction, self._data = builder, instruction, example
-        self.is_view = self.shares_memory = (
-            False  # whether, as an array, it would be a view or have one
-        )
+        self.builder, self.instruction, self.raw = builder, instruction, example
+        self.shares_memory = False  # whether, as an array, it would be a view or have one
 
     @property
     def shape(self) -> Shape:
@@ -70,11 +67,11 @@ class Tracer(ArrayOperand):
     def dtype(self) -> np.dtype[Any]:
         return self.instruction.dtype
 
-    def _apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> Any:
+    def apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> Any:
         builder = self.builder
         if any(isinstance(x, Tracer) and x.builder is not builder for x in operands):
             raise CompileError("a tensor was kept from an earlier trace. Make it afresh in forward")
-        examples = [x._data if isinstance(x, Tracer) else x for x in operands]
+        examples = [x.raw if isinstance(x, Tracer) else x for x in operands]
         examples = op.prepare(examples)
         sources = [
             x if isinstance(x, Tracer) else Tracer(builder, builder.constant(example), example)
@@ -102,13 +99,13 @@ class Tracer(ArrayOperand):
             ]
             result = builder.cast(self._inline(op, parts, options), as_array(out).dtype)
         tracer = Tracer(builder, result, out)
-        if op in VIEW_OPS and np.may_share_memory(out, examples[0]):
-            tracer.is_view = tracer.shares_memory = sources[0].shares_memory = True
+        if op.aliases and np.may_share_memory(out, examples[0]):
+            tracer.shares_memory = sources[0].shares_memory = True
         return tracer
 
     __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.sub)
     __imul__, __itruediv__ = _in_place(arithmetic.mul), _in_place(arithmetic.div)
-    __ipow__, __imod__ = _in_place(arithmetic.power), _in_place(arithmetic.remainder)
+    __ipow__, __imod__ = _in_place(powers.power), _in_place(powers.remainder)
     __iand__, __ior__ = _in_place(piecewise.both), _in_place(piecewise.either)
 
     def _inline(self, op: Op, operands: list[Any], options: Options) -> Instruction:
@@ -160,7 +157,11 @@ class Tracer(ArrayOperand):
         return shapes.cast(self, dtype=np.dtype(dtype))
 
     def copy(self, order: str = "C") -> "Tracer":
-        return Tracer(self.builder, self.instruction, self._data)
+        return Tracer(self.builder, self.instruction, self.raw)
+
+    @property
+    def flags(self) -> Any:
+        return np.asarray(self.raw).flags
 
     @property
     def size(self) -> int:
@@ -184,8 +185,7 @@ def _dot(a: Any, b: Any) -> Any:
 
 def instruction_of(builder: Builder, x: Any) -> Instruction:
     """The instruction behind a tracer or a node, or else x as a constant."""
-    while isinstance(x, Wrapper) and not isinstance(x, Tracer):
-        x = x._data  # type: ignore[attr-defined]
+    x = unwrap(x)
     return x.instruction if isinstance(x, Tracer) else builder.constant(x)
 
 

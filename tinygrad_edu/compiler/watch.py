@@ -75,8 +75,8 @@ class Watch:
             if (new := getattr(owner, name)) is not old:
                 setattr(owner, name, old)
                 # Reading a tensor's `.data` moves it to an equal array, which is no change.
-                if name != "_writer" and not (type(new) is np.ndarray and np.array_equal(new, old)):
-                    what = {"cell_contents": "an outer variable", "_data": "an integer tensor"}
+                if not (type(new) is np.ndarray and np.array_equal(new, old)):
+                    what = {"cell_contents": "an outer variable", "raw": "an integer tensor"}
                     changes.append(Change(what.get(name, repr(name))))
         for array, then in self._bytes:
             if array.tobytes() != then:

@@ -1,7 +1,7 @@
 """The parameters, buffers and optimizer state, on loan to the machine code.
 
 Compiled code updates its own record in place. So each tensor that it writes is handed a view into
-that record, marked as written to by others: a graph that captures it takes a copy, and so does
+that record, read-only and not sealed: a graph that captures it takes a copy, and so does
 `.data`. Anything else that touches the tensor therefore replaces its view, and that is how the
 change is noticed. A tensor that the code only reads keeps its array, and is copied in when need be.
 """
@@ -9,14 +9,14 @@ change is noticed. A tensor that the code only reads keeps its array, and is cop
 from operator import attrgetter, is_
 from typing import Any
 
+from ..engine.memory import read_only
 from ..ops.arrays import Array
 from ..optim.optimizer import Optimizer
 from ..optim.pack import Pack
 from .memory import allocate
 from .plan import Plan
 
-COMPILED_STEP = "compiled step"
-_data_of = attrgetter("_data")
+_data_of = attrgetter("raw")
 
 
 class Weights:
@@ -40,11 +40,11 @@ class Weights:
             return False
         for entry in self._read:
             tensor, field, last = entry
-            if tensor._data is not last:
+            if tensor.raw is not last:
                 if (tensor.shape, tensor.dtype) != (field.shape, field.dtype):
                     return False
-                field[...] = tensor._data
-                entry[2] = tensor._data if tensor._writer is None else None
+                field[...] = tensor.raw
+                entry[2] = tensor.raw if tensor.is_sealed else None
         return True
 
     def adopt(self) -> bool:
@@ -57,9 +57,9 @@ class Weights:
         if [list(map(id, pack.parameters)) for pack in packs] != wanted:
             return False
         self.memory, self.packs = allocate(self._dtype), packs
-        fields = {tensor: self._move(x, tensor._data) for tensor, x in self._places.items()}
+        fields = {tensor: self._move(x, tensor.raw) for tensor, x in self._places.items()}
         for tensor in self.written:
-            tensor._data, tensor._writer = fields.pop(tensor), COMPILED_STEP
+            tensor.replace(read_only(fields.pop(tensor)), sealed=False)
         self._lent = list(map(_data_of, self.written))
         self._read = [[tensor, field, None] for tensor, field in fields.items()]
         for pack, slots in zip(packs, self._slots, strict=True):

@@ -1,4 +1,4 @@
-"""Functions that make tensors. Each also takes `dtype`, `requires_grad` and `label`."""
+"""Functions that make tensors. Most also take `dtype`, `requires_grad` and `label`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +7,7 @@ import numpy as np
 
 from ..errors import DataError, ShapeError
 from ..functions.dimensions import sizes
-from ..functions.shaping import numbers
-from ..ops.arrays import Shape, dtype_of, shape_of
+from ..ops.arrays import Shape, as_array, dtype_of, numbers, shape_of
 from .random import Generator, source
 from .tensor import Tensor
 
@@ -16,6 +15,22 @@ from .tensor import Tensor
 def _filled(make: Callable[[Shape], Any], size: Any, options: dict[str, Any]) -> Tensor:
     """The size is given as f(2, 3), f((2, 3)) or f(size=(2, 3))."""
     return Tensor(make(sizes(size or (options.pop("size", ()),))), **options)
+
+
+def from_numpy(array: Any) -> Tensor:
+    """A tensor that shares the array's memory, so a write to either is seen by both.
+
+    >>> array = np.zeros(2)
+    >>> from_numpy(array)[0] = 5
+    >>> array
+    array([5., 0.])
+    """
+    if not isinstance(array, np.ndarray) or as_array(array).dtype != array.dtype:
+        raise DataError(
+            "from_numpy shares a NumPy array of float64, float32, integers or booleans, not "
+            f"{getattr(array, 'dtype', type(array).__name__)} data. For a copy, use tg.tensor(data)"
+        )
+    return Tensor.sharing(np.asarray(array))
 
 
 def zeros(*size: Any, **options: Any) -> Tensor:

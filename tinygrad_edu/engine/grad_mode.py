@@ -7,14 +7,19 @@ from functools import wraps
 from inspect import isgeneratorfunction
 from typing import Any, Self
 
-# The modes that have been entered, as nested pairs: (innermost, (next, ...)).
-_modes: ContextVar[tuple[bool, Any]] = ContextVar("grad_modes", default=(True, None))
-current_mode = _modes.get
+_open_blocks: ContextVar[tuple["_GradMode", ...]] = ContextVar("open_blocks", default=())
+_recording = ContextVar("recording", default=True)  # what the innermost of them says
+is_recording = _recording.get
 
 
 def is_grad_enabled() -> bool:
     """False inside `no_grad`."""
-    return current_mode()[0]
+    return is_recording()
+
+
+def _set_open(*blocks: "_GradMode") -> None:
+    _open_blocks.set(blocks)
+    _recording.set(blocks[-1].enabled if blocks else True)
 
 
 class _GradMode(ContextDecorator):
@@ -42,10 +47,14 @@ class _GradMode(ContextDecorator):
         return resumed_in_this_mode
 
     def __enter__(self) -> None:
-        _modes.set((self.enabled, current_mode()))
+        _set_open(*_open_blocks.get(), self)
 
     def __exit__(self, *exception: object) -> None:
-        _modes.set(current_mode()[1])
+        # A generator can leave its block late, or in another context, so each closes only itself.
+        blocks = _open_blocks.get()
+        if self in blocks:
+            last = len(blocks) - 1 - blocks[::-1].index(self)
+            _set_open(*blocks[:last], *blocks[last + 1 :])
 
 
 class no_grad(_GradMode):

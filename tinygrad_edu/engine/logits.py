@@ -4,35 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Op, arithmetic, elementary, indexing, shapes
+from ..ops import Op, elementary
 from ..ops.op import Options
 from .node import Node
 
-# It makes no difference whether these come before a sigmoid or after it.
-_MOVES = {shapes.reshape, shapes.permute, shapes.broadcast, shapes.cast, shapes.clone}
-_MOVES |= {indexing.index, arithmetic.identity, arithmetic.detach}
-_JOINS = {shapes.stack, shapes.cat}
-_DEPTH = 16  # how many of them to look through
+_DEPTH = 16  # how many ops that merely move elements to look through
 
 
 def note_logit(result: Node, op: Op, operands: Any, values: Any, options: Options) -> None:
     """An untracked result has no graph to look through, so it keeps its logit, if it has one."""
     if op is elementary.sigmoid:
         x = operands[0]
-        z = x._snapshot() if x._data is values[0] else values[0]
+        z = x.snapshot() if x.raw is values[0] else values[0]
         result._logit = (
-            result._data,
-            z if type(z) is float else z.astype(result._data.dtype, copy=False),
+            result.raw,
+            z if type(z) is float else z.astype(result.raw.dtype, copy=False),
         )
-    elif logits := _logits_moved_by(op, operands, _DEPTH):
-        moved = op(*[z._data for z in logits], *values[len(logits) :], **options)
-        result._logit = result._snapshot(), moved
+    elif op.moves and (logits := _logits_moved_by(op, operands, _DEPTH)):
+        moved = op(*[z.raw for z in logits], *values[len(logits) :], **options)
+        result._logit = result.raw.copy() if type(result.raw) is np.ndarray else result.raw, moved
 
 
 def _logits_moved_by(op: Op, operands: Any, depth: int) -> list[Node]:
     """The logit behind each operand that op merely moves, or nothing unless they all have one."""
     logits = []
-    for x in operands if op in _JOINS else operands[:1] if op in _MOVES else ():
+    for x in operands[: None if op.joint else 1] if op.moves else ():
         logits.append(logit_behind(x, depth))
         if logits[-1] is None:
             return []
@@ -44,9 +40,11 @@ def logit_behind(p: Any, depth: int = _DEPTH) -> Any:
     if not isinstance(p, Node) or depth == 0:
         return None
     if p.op is None:
-        return p._make(p._logit[1]) if p._logit and _is_still(p, p._logit[0]) else None
+        noted = None if p._tracked else p._logit
+        return p.wrap(noted[1]) if noted and _is_still(p, noted[0]) else None
     if p.op is elementary.sigmoid:
-        return p.inputs[0]._as_it_was(p.saved[1]) if _is_still(p, p.saved[0]) else None
+        z = p.inputs[0]
+        return z.as_it_was(p.saved[1]) if z is not None and _is_still(p, p.saved[0]) else None
     logits = _logits_moved_by(p.op, p.inputs, depth - 1)
     if logits and _is_still(p, p.saved[0]):
         return p.op(*logits, *p.saved[1 + len(logits) :], **p.options)
@@ -55,4 +53,4 @@ def logit_behind(p: Any, depth: int = _DEPTH) -> Any:
 
 def _is_still(node: Node, then: Any) -> bool:
     """Whether a node's numbers have not been written to."""
-    return node._data is then or (type(then) is np.ndarray and np.array_equal(node._data, then))
+    return node.raw is then or (type(then) is np.ndarray and np.array_equal(node.raw, then))

@@ -22,8 +22,12 @@ class Generator:
 
     def manual_seed(self, seed: int) -> Self:
         """Restart the stream from a seed."""
-        self._source = _numpy_generator(seed)
+        self._seed, self._source = seed, _numpy_generator(seed)
         return self
+
+    def initial_seed(self) -> int | None:
+        """The seed that the stream last started from, if it was given one."""
+        return self._seed
 
     @property
     def source(self) -> Any:
@@ -55,6 +59,11 @@ def manual_seed(seed: int) -> Generator:
     if generator is _GLOBAL:
         random.seed(int(seed))
     return generator
+
+
+def current() -> Any:
+    """The generator that is drawn from by default."""
+    return _current.get()
 
 
 def source(generator: Generator | None = None) -> Any:

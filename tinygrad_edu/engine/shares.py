@@ -1,110 +1,142 @@
-"""Running a node's rules, and tidying up after them so that each rule can stay one line long."""
+"""The chain rule's step in full generality: for a user's op, whose rules may have slips; for ops
+with one rule for all their inputs; and for rules that are given nodes in place of numbers."""
 
-from collections.abc import Container, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import GraphError, ShapeError
 from ..ops import Op
-from ..ops.arrays import Shape, as_array, shape_of
+from ..ops.arrays import Shape, as_array, is_node, numbers, shape_of, unwrap
 from ..ops.op import Options, ieee, own_copies
 from ..ops.reductions import sum_to, total
 from ..ops.shapes import cast
-from .zero_rule import PASS_G_ON, has_nan, keep_zeros
+from .sums import NOTHING, Grads, added, running
 
-_NUMPY = (np.ndarray, np.generic)
+if TYPE_CHECKING:
+    from .node import Node
+
+Operands = Callable[["Node"], Sequence[Any]]  # what a node's rules are given: (out, *inputs)
+Wanted = Container["Node | None"]
+
+as_saved: Operands = attrgetter("saved")
+
+
+def operands_as_nodes(node: "Node") -> list[Any]:
+    """`node.saved` with each tracked operand as a node, so that a rule builds a graph."""
+    pairs = zip((node, *node.inputs), node.saved, strict=True)
+    return [then if x is None else x.as_it_was(then) for x, then in pairs]
+
+
+def pass_back_with(operands_of: Operands, node: Any, g: Any, grads: Grads) -> None:
+    """Add each input's share of g to that input's total."""
+    first = node.inputs[0]
+    is_repeated_pick = node.op.kind == "pick" and grads.get(first, NOTHING) is not NOTHING
+    if is_repeated_pick and all(isinstance(x, np.ndarray | np.generic) for x in (g, *node.saved)):
+        grads[first] = running(grads[first]).add_pick(node, g)
+    else:
+        hand_back(node, shares(node, g, operands_of(node), grads), grads)
+
+
+def hand_back(node: Any, found: Sequence[Any], grads: Grads) -> None:
+    for i, source in enumerate(node.inputs):
+        if found[i] is not None:
+            grads[source] = added(grads[source], found[i])
 
 
 def shares(
-    node: Any, g: Any, operands: Sequence[Any], wanted: Container[Any] | None = None
+    node: Any,
+    g: Any,
+    operands: Sequence[Any],
+    wanted: Wanted,
+    mend: Callable[[Any, int], Any] | None = None,
 ) -> list[Any]:
-    """Each input's share of g, the gradient at `node`, or None where none is due.
-
-    `operands` is (out, *inputs): `node.saved` gives numbers, and nodes give a graph.
-    """
-    op, options, saved = node.op, node.options, node.saved
+    """Each input's share of g, the gradient at `node`; or None, if it is not `wanted`."""
+    op, saved, options = node.op, node.saved, node.options
     together = run_rule(op, 0, g, operands, options) if op.joint else None
-    is_simple = op.builtin and isinstance(g, _NUMPY)
-    # The zero rule can act only if g holds a zero, which the g of a loss does not.
-    may_make_nan = op not in PASS_G_ON and not (is_simple and not g.ndim and g)
-    found: list[Any] = []
+    found = [None] * len(node.inputs)
     for i, source in enumerate(node.inputs):
-        if (
-            source is None
-            or (wanted is not None and source not in wanted)
-            or (together is None and i < len(op.rules) and op.rules[i] is None)
-        ):
-            share = None
-        else:
-            if together is not None:
-                share = together[i]
-            elif is_simple:
-                share = op.rules[i](g, *operands, **options)
-            else:
-                share = run_rule(op, i, g, operands, options)
-            if may_make_nan and share is not g and has_nan(share):
-                share = keep_zeros(share, op, i, g, operands, options)
-            x = saved[i + 1]
-            if not (
-                type(share) is type(x) is np.ndarray
-                and share.shape == x.shape
-                and share.dtype == x.dtype
-            ):
-                share = _fit(share, op, i, saved, operands is saved)
-        found.append(share)
+        if source in wanted and (op.joint or op.rules[i : i + 1] != (None,)):
+            share = run_rule(op, i, g, operands, options) if together is None else together[i]
+            if not op.builtin:
+                share = _checked(share, node, i, keep_nodes=is_node(g) or operands is not saved)
+            found[i] = fitted(share if mend is None else mend(share, i), saved[i + 1])
     return found
 
 
-def run_rule(op: Any, i: int, g: Any, operands: Sequence[Any], options: Options) -> Any:
+def run_rule(op: Op, i: int, g: Any, operands: Sequence[Any], options: Options) -> Any:
     """Run rule i, with the inf or NaN of IEEE where Python's floats would raise or turn complex."""
     if not op.builtin:
         if i >= len(op.rules):
             raise GraphError(
                 f"the op {op.name!r} has no rule for input {i}. Give it one rule per input"
             )
-        g, *operands = own_copies([g, *operands])
+        g, *operands = map(_own_node, own_copies([g, *operands]))
+    rule: Any = op.rules[i]
     try:
-        share = op.rules[i](g, *operands, **options)
+        share = rule(g, *operands, **options)
         if type(share) is not complex:
             return share
     except ArithmeticError:
         pass
-    return op.rules[i](ieee(g), *map(ieee, operands), **options)
+    return rule(ieee(g), *map(ieee, operands), **options)
 
 
-def _fit(share: Any, op: Op, i: int, saved: Sequence[Any], raw: bool) -> Any:
-    """Give a share the shape and the dtype of its input."""
-    x = saved[i + 1]
-    if type(share) is type(x) is float:
-        return share
-    is_arrays = type(share) is type(x) is np.ndarray and share.dtype == x.dtype
-    if is_arrays and op.builtin and share.shape[1:] == x.shape and x.ndim:
-        return total(share, (0,), False)  # the usual case, a bias
-    if share is None:
-        raise GraphError(f"the rule for input {i} of the op {op.name!r} returned nothing")
-    share = as_array(share._data if raw and hasattr(share, "_tracked") else share)
-    shape = shape_of(x)
-    if share.shape != shape:
-        if not _was_broadcast(shape, share.shape, saved):
-            raise ShapeError(
-                f"the rule for input {i} of the op {op.name!r} returned shape {share.shape}, "
-                f"but that input has shape {shape}"
-            )
-        share = as_array(sum_to(share, shape))
+def _own_node(x: Any) -> Any:
+    """A user's rule may write to a tensor that it is given, just as it may to an array."""
+    return x.clone() if is_node(x) and type(x.raw) is not float else x
+
+
+def fitted(share: Any, x: Any) -> Any:
+    """Give a share the shape and the dtype of its input, x. An input that was broadcast was used
+    many times, so it gets the sum of those shares."""
     if type(x) is float:
-        return float(share) if type(share) is np.ndarray else share
+        share = share if type(share) is float else sum_to(as_array(share), ())
+        return float(share) if isinstance(share, np.ndarray | np.generic) else share
+    if type(share) is np.ndarray and share.ndim == 2 and share.shape[1:] == x.shape:
+        share = total(share, (0,), False)  # the usual case, a bias
+    else:
+        share = sum_to(as_array(share), x.shape)
     return share if share.dtype == x.dtype else cast(share, dtype=x.dtype)
+
+
+def _checked(share: Any, node: Any, i: int, keep_nodes: bool) -> Any:
+    """What a user's rule returned, if it makes sense."""
+    rule = f"the rule for input {i} of the op {node.op.name!r}"
+    if share is None:
+        raise GraphError(f"{rule} returned nothing")
+    share = share if keep_nodes else unwrap(share)
+    share = share if type(share) is float else as_array(share)
+    given, shape = shape_of(share), shape_of(node.saved[i + 1])
+    if given != shape and not _was_broadcast(shape, given, node.saved):
+        raise ShapeError(f"{rule} returned shape {given}, but that input has shape {shape}")
+    return share
 
 
 def _was_broadcast(shape: Shape, to: Shape, saved: Sequence[Any]) -> bool:
     """Whether the forward pass can have stretched an input of this shape to that one."""
-    if to == shape_of(saved[0]) and to[len(to) - len(shape) :] == shape:
-        return True  # the usual case, without NumPy's slow broadcast_shapes
     try:
-        stretched = np.broadcast_shapes(shape, to) == to
-        return stretched and (
+        return np.broadcast_shapes(shape, to) == to and (
             to == shape_of(saved[0]) or to == np.broadcast_shapes(*map(shape_of, saved[1:]))
         )
     except ValueError:
         return False
+
+
+def acts_elementwise(node: Any, i: int) -> bool:
+    """Whether rule i multiplies each element of g by a slope of its own. A custom op may mix
+    elements without saying so, which an uneven g shows."""
+    op, (out, *operands) = node.op, node.saved
+    if not op.elementwise or (op.kind == "loss" and node.options["reduction"] != "none"):
+        return False
+    if op.builtin or type(out) is float:
+        return True
+    if not _was_broadcast(shape_of(operands[i]), out.shape, node.saved):
+        return False
+    uneven = np.linspace(1, 2, out.size, dtype=out.dtype).reshape(out.shape)
+    slopes, share = (
+        numbers(run_rule(op, i, g, node.saved, node.options)) for g in (np.ones_like(out), uneven)
+    )
+    return share.shape == out.shape and np.allclose(uneven * slopes, share, 1e-4, 0, True)

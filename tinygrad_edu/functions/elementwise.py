@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import arithmetic, elementary, piecewise
+from ..ops import arithmetic, elementary, piecewise, powers
 from ..ops.arrays import dtype_of
 
 
@@ -141,7 +141,7 @@ def pow(x: Any, exponent: Any) -> Any:
     >>> pow(-4.0, 0.5)
     nan
     """
-    return arithmetic.power(x, exponent)
+    return powers.power(x, exponent)
 
 
 def clamp(x: Any, min: Any = None, max: Any = None) -> Any:

@@ -1,17 +1,16 @@
-"""Operators and methods, written once for nodes, symbols and tracers alike."""
+"""Methods, written once for nodes, symbols and tracers alike."""
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from ..ops import Op, arithmetic, elementary, piecewise, shapes
-from ..ops.arrays import Shape, Wrapper, dtype_of
+from ..ops import arithmetic, elementary, piecewise, powers, shapes
+from ..ops.arrays import Shape, dtype_of
 from ..ops.products import matmul
 from . import elementwise, products, ranking, reducing, shaping
-
-T = TypeVar("T")
+from .operators import Operators, binary, reflected
 
 # The NumPy functions that work on a wrapper: np.exp(x) is exp(x), and array + x is add(array, x).
 UFUNCS: dict[Any, Callable[..., Any]] = {
@@ -19,9 +18,9 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
     np.subtract: arithmetic.sub,
     np.multiply: arithmetic.mul,
     np.divide: arithmetic.div,
-    np.floor_divide: arithmetic.floor_divide,
-    np.remainder: arithmetic.remainder,
-    np.power: arithmetic.power,
+    np.floor_divide: powers.floor_divide,
+    np.remainder: powers.remainder,
+    np.power: powers.power,
     np.negative: arithmetic.neg,
     np.positive: arithmetic.identity,
     np.square: lambda x: x**2,
@@ -51,47 +50,10 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _forward(op: Op) -> Callable[[T, Any], T]:
-    def operator(self: Any, other: Any) -> Any:
-        if getattr(other, "_precedence", 0) > self._precedence:
-            return op(self, other)
-        return self._apply(op, (self, other), {})  # what op(self, other) would find its way to
-
-    return operator
-
-
-def _reflected(op: Op) -> Callable[[T, Any], T]:
-    return lambda self, other: op(other, self)
-
-
-def _equality(op: Op) -> Any:
-    def compare(self: Any, other: Any) -> Any:
-        is_numeric = isinstance(other, Wrapper | int | float | list | tuple)
-        return op(self, other) if is_numeric or hasattr(other, "__array__") else NotImplemented
-
-    return compare
-
-
-class Operand(Wrapper):
+class Operand(Operators):
     """A wrapper with the operators and methods of a number. Each one only applies an op."""
 
     __slots__ = ()
-    __pandas_priority__ = 5000  # so that `series * x` comes to us
-
-    __add__, __radd__ = _forward(arithmetic.add), _reflected(arithmetic.add)
-    __sub__, __rsub__ = _forward(arithmetic.sub), _reflected(arithmetic.sub)
-    __mul__, __rmul__ = _forward(arithmetic.mul), _reflected(arithmetic.mul)
-    __truediv__, __rtruediv__ = _forward(arithmetic.div), _reflected(arithmetic.div)
-    __floordiv__ = _forward(arithmetic.floor_divide)
-    __rfloordiv__ = _reflected(arithmetic.floor_divide)
-    __mod__, __rmod__ = _forward(arithmetic.remainder), _reflected(arithmetic.remainder)
-    __pow__, __rpow__ = _forward(arithmetic.power), _reflected(arithmetic.power)
-    __lt__, __le__ = _forward(piecewise.less), _forward(piecewise.less_equal)
-    __gt__, __ge__ = _forward(piecewise.greater), _forward(piecewise.greater_equal)
-    __and__, __rand__ = _forward(piecewise.both), _reflected(piecewise.both)
-    __or__, __ror__ = _forward(piecewise.either), _reflected(piecewise.either)
-    __eq__, __ne__ = _equality(piecewise.equal), _equality(piecewise.not_equal)
-    __hash__ = object.__hash__  # == compares values, but sets and dicts go by identity
 
     def __neg__(self) -> Self:
         return arithmetic.neg(self)
@@ -171,7 +133,7 @@ class ArrayOperand(Operand):
         return (self[i] for i in range(len(self)))
 
     __getitem__ = shaping.getitem
-    __matmul__, __rmatmul__ = _forward(matmul), _reflected(matmul)
+    __matmul__, __rmatmul__ = binary(matmul), reflected(matmul)
     matmul = products.matmul
     masked_fill = elementwise.masked_fill
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.arrays import quietly
+from ..ops.arrays import is_node, numbers
+from ..ops.quiet import quietly
 from ..ops.shapes import along
 from .dimensions import one_dim
 from .reducing import Extreme
-from .shaping import gather, numbers
+from .shaping import gather
 
 
 def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
@@ -23,7 +24,7 @@ def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
         raise ValueError(f"topk cannot take {k} of {array.shape[dim]} elements")
     order = np.argsort(array, dim, kind="stable")
     order = (np.flip(order, dim) if largest else order)[along(dim, slice(k))].copy()
-    return Extreme(gather(x, dim, order), x._make(order) if hasattr(x, "_tracked") else order)
+    return Extreme(gather(x, dim, order), x.wrap(order) if is_node(x) else order)
 
 
 @quietly

@@ -57,7 +57,7 @@ def prod(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
     return _along_one(reductions.prod, x, dim, keepdim)
 
 
-def _scatter(
+def _dispersion(
     op: Op, x: Any, dim: Dims, unbiased: bool | None, keepdim: bool, correction: float | None
 ) -> Any:
     if isinstance(dim, bool):  # PyTorch's var(unbiased)
@@ -83,7 +83,7 @@ def var(
     >>> var([[1, 2, 3]], dim=1)
     array([1.])
     """
-    return _scatter(reductions.var, x, dim, unbiased, keepdim, correction)
+    return _dispersion(reductions.var, x, dim, unbiased, keepdim, correction)
 
 
 @numpy_names_too
@@ -100,7 +100,7 @@ def std(
     >>> std([[1, 3]], dim=1, correction=0)
     array([1.])
     """
-    return _scatter(reductions.std, x, dim, unbiased, keepdim, correction)
+    return _dispersion(reductions.std, x, dim, unbiased, keepdim, correction)
 
 
 @numpy_names_too

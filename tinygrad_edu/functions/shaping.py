@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import ShapeError
 from ..ops import indexing, piecewise, shapes
-from ..ops.arrays import Array, as_array, dtype_of, shape_of
+from ..ops.arrays import Array, as_array, dtype_of, numbers, shape_of
 from ..ops.checks import require
 from .dimensions import Dims, many_dims, numpy_names_too, one_dim, sizes
 
@@ -118,7 +118,7 @@ def expand(x: Any, *shape: Any) -> Any:
     """
     wanted = sizes(shape)
     old = (-1,) * (len(wanted) - len(shape_of(x))) + shape_of(x)
-    return shapes.broadcast(x, shape=tuple(old[d] if n == -1 else n for d, n in enumerate(wanted)))
+    return shapes.expand(x, shape=tuple(old[d] if n == -1 else n for d, n in enumerate(wanted)))
 
 
 def _parts(name: str, tensors: Iterable[Any]) -> tuple[list[Any], int]:
@@ -227,12 +227,7 @@ def _lower(x: Any, diagonal: int) -> Array:
     return np.tri(height, width, diagonal, bool)
 
 
-def numbers(x: Any) -> Any:
-    """The array inside x, for looking at. It must not be written to."""
-    return as_array(x._data if hasattr(x, "_tracked") else x)
-
-
-def split_index(key: Any) -> tuple[list[Any], indexing.Pattern]:
+def split_index(key: Any, ndim: int) -> tuple[list[Any], indexing.Pattern]:
     """Separate the arrays of an index from its pattern of numbers and slices."""
     arrays: list[Any] = []
     pattern: list[Any] = []
@@ -251,12 +246,35 @@ def split_index(key: Any) -> tuple[list[Any], indexing.Pattern]:
             else:
                 arrays.append(array)
                 pattern.append(indexing.ARRAY)
+    if arrays and len(pattern) > 2:
+        _check_unambiguous(pattern, arrays, ndim)
     return arrays, tuple(pattern)
+
+
+def _check_unambiguous(pattern: list[Any], arrays: list[Any], ndim: int) -> None:
+    """The arrays' dimensions stay where they are, or come first if a slice parts them. NumPy counts
+    an integer as an array here, and PyTorch does not, so they can order the result differently."""
+    used = sum(part is not None and part is not ... for part in pattern)
+    used += sum(array.ndim - 1 for array in arrays if array.dtype.kind == "b")
+    marks = {indexing.ARRAY: "a", None: ":", ...: ":" * (ndim - used) or "."}
+    spelled = "".join(
+        "i" if type(p) is int else ":" if type(p) is slice else marks[p] for p in pattern
+    )
+    places = []
+    for letters in (spelled.replace("i", "a"), spelled.replace("i", "").replace(".", "")):
+        is_parted = set(letters.strip(":.")) != {"a"}
+        places.append(0 if is_parted else letters.partition("a")[0].count(":"))
+    if places[0] != places[1]:
+        raise IndexError(
+            "NumPy and PyTorch give this index different shapes, because a slice parts its array "
+            "from an integer. For x[0, :, [2, 0, 1]], say, write x[0][:, [2, 0, 1]] to get "
+            "PyTorch's, or x[[0], :, [2, 0, 1]] to get NumPy's, which is its transpose"
+        )
 
 
 def getitem(x: Any, key: Any) -> Any:
     """x[key], with all of NumPy's indexing. An element picked twice gets both gradients."""
-    arrays, pattern = split_index(key)
+    arrays, pattern = split_index(key, len(shape_of(x)))
     return indexing.index(x, *arrays, pattern=pattern)
 
 

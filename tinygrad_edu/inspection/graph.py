@@ -1,15 +1,19 @@
 """A graph with its gradients and names, found by the engine's own walk. No `.grad` is touched."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..engine.backward import Grads, backpropagate, seed, topological_order
+from ..engine.backward import seed, topological_order, walk
 from ..engine.node import Node
 from ..engine.shares import shares
+from ..engine.sums import NOTHING, Grads
+from ..engine.tensor import Tensor
 from ..engine.value import Value
-from ..ops.arrays import quietly
+from ..engine.zero_rule import ZeroRule
+from ..ops.quiet import has_nan, quietly
 from .scopes import Scope, find_scopes, name_scopes
 
 
@@ -30,8 +34,14 @@ class Inspection:
         self.order = topological_order(root)  # the order of the forward pass
 
     @cached_property
-    def _grads(self) -> Grads:
-        return backpropagate(self.order, self.seed)
+    def _backward_pass(self) -> tuple[Grads, ZeroRule | None]:
+        """The gradients; and if it took a careful pass to find them, that pass."""
+        with suppress(ArithmeticError):
+            grads = walk(self.order, self.seed)
+            if not any(map(has_nan, grads.values())):
+                return grads, None
+        careful = ZeroRule(self.root, self.seed)
+        return walk(self.order, self.seed, careful.pass_back), careful
 
     @cached_property
     def _forward_values(self) -> dict[Node | None, Any]:
@@ -40,23 +50,29 @@ class Inspection:
 
     def value(self, node: Node) -> Any:
         """The node's float or array, as the forward pass saw it. It must not be written to."""
-        return self._forward_values.get(node, node._data)
+        return self._forward_values.get(node, node.raw)
 
     def grad(self, node: Node) -> Any:
         """∂root/∂node, as a float or an array. It must not be written to."""
-        g = self._grads.get(node)
+        g = self._backward_pass[0].get(node, NOTHING)
         if isinstance(node, Value):
             return g or 0.0
-        return np.zeros_like(self.value(node)) if g is None else np.asarray(g)
+        return np.zeros_like(self.value(node)) if g is NOTHING else np.asarray(g)
 
     @quietly
     def shares(self, node: Node) -> list[Any]:
         """What the node hands back to each of its operands; None for a constant."""
-        return shares(node, self.grad(node), node.saved) if node.op is not None else []
+        grads, careful = self._backward_pass
+        if node.op is None:
+            return []
+        if careful is None and grads[node] is not NOTHING:
+            return shares(node, self.grad(node), node.saved, grads)
+        return (careful or ZeroRule(self.root, self.seed)).shares(node, self.grad(node), grads)
 
     def constant(self, node: Node, position: int) -> Node | None:
         """The untracked tensor at that position among the node's operands, if there was one."""
-        return (getattr(node, "_constants", None) or {}).get(position)
+        given = node.given[position] if isinstance(node, Tensor) else None
+        return given if isinstance(given, Tensor) and node.inputs[position] is None else None
 
     @cached_property
     def _modules(self) -> tuple[list[Scope], dict[Node, str]]:

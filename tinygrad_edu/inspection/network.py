@@ -27,7 +27,7 @@ WEIGHING = {
     rnn_tanh: slice(2, 3),
     rnn_relu: slice(2, 3),
 }
-_STAGES = {*ACTIVATIONS, *WEIGHING, arithmetic.weighted_sum}
+_STAGES = {*ACTIVATIONS, *WEIGHING, products.weighted_sum}
 
 
 class Use(NamedTuple):
@@ -48,7 +48,7 @@ class Network(Inspection):
 
     def weights(self, node: Any) -> list[Node]:
         """The leaves that the node uses as weights."""
-        if node.op is arithmetic.weighted_sum:
+        if node.op is products.weighted_sum:
             return [w for w in node.inputs[: len(node.inputs) // 2] if _is_leaf(w)]
         if node.op is indexing.index:  # an embedding
             table = node.inputs[0]
@@ -66,7 +66,7 @@ class Network(Inspection):
         """The leaf among these that is likeliest to be a parameter, rather than tracked data."""
         leaves = [node for node in nodes if _is_leaf(node)]
         if len(leaves) > 1:
-            leaves.sort(key=lambda leaf: (leaf not in self.parameter_names, leaf._order))
+            leaves.sort(key=lambda leaf: (leaf not in self.parameter_names, leaf.order))
         return leaves[0] if leaves else None
 
     @cached_property

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.arrays import quietly
+from ..ops.quiet import quietly
 from ..ops.reductions import norm
 
 

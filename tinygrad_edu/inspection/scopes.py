@@ -23,7 +23,7 @@ def find_scopes(order: Sequence[Node]) -> list[Scope]:
     """The module calls in a graph, in the order in which they began."""
     calls: dict[int, tuple[Call, list[Node]]] = {}
     for node in order:
-        call = node._call
+        call = node.scope
         while call is not None:
             _, start, _, inner = call
             calls.setdefault(start, (call, []))[1].append(node)
@@ -31,7 +31,7 @@ def find_scopes(order: Sequence[Node]) -> list[Scope]:
 
     # Calls nest like brackets, so one sweep through the creation numbers sorts everything out.
     events: list[tuple[int, Node | None]] = [(start, None) for start in calls]
-    events += [(node._order, node) for node in order if node.op is not None]
+    events += [(node.order, node) for node in order if node.op is not None]
     scopes: list[Scope] = []
     open_calls: list[tuple[int, Scope]] = []
     for time, made in sorted(events, key=lambda event: event[0]):

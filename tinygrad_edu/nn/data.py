@@ -16,7 +16,8 @@ from ..engine.grad_mode import no_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..errors import DataError, ShapeError
-from ..ops.arrays import Array, Shape, quietly
+from ..ops.arrays import Array, Shape
+from ..ops.quiet import quietly
 from .functional.arguments import as_node
 from .module import Module
 
@@ -135,7 +136,7 @@ def outputs(model: Module, x: Any, function: Callable[[Tensor], Any] | None = No
     with in_mode(model.modules(), training=False), no_grad():
         for chunk in table.chunks():
             batch = table[chunk]
-            part = as_node((model if function is None else function)(Tensor._make(batch)))
+            part = as_node((model if function is None else function)(Tensor.wrap(batch)))
             if part.shape[:1] != batch.shape[:1]:
                 raise ShapeError(
                     f"the model turned {len(batch)} rows into shape {part.shape}. x needs a row "
@@ -143,7 +144,7 @@ def outputs(model: Module, x: Any, function: Callable[[Tensor], Any] | None = No
                 )
             if result is None:
                 result = np.empty((len(table), *part.shape[1:]), part.dtype)
-            result[chunk] = part._data
+            result[chunk] = part.raw
     assert result is not None  # a table has at least one row
     return result
 
@@ -151,7 +152,7 @@ def outputs(model: Module, x: Any, function: Callable[[Tensor], Any] | None = No
 def _numbers(data: Any, name: str) -> Array:
     """The data as a numeric array with at least one row. If it is one already, it is not copied."""
     if isinstance(data, Node):
-        data = data._snapshot()
+        data = data.snapshot()
     elif np.ma.is_masked(data):
         data = data.astype(object).filled(np.nan)
     try:

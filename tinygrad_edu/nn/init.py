@@ -6,6 +6,7 @@ fan-out how many outputs one input feeds.
 
 import math
 
+from ..engine.grad_mode import no_grad
 from ..engine.random import Generator, source
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
@@ -19,9 +20,10 @@ __all__ = [
 
 
 def _fill(tensor: Tensor, numbers: object) -> Tensor:
-    if not isinstance(tensor, Tensor) or not tensor.is_leaf:
-        raise TypeError("nn.init fills a leaf tensor: pass layer.weight itself, not its .data")
-    tensor.data[...] = numbers
+    if not isinstance(tensor, Tensor):
+        raise TypeError("nn.init fills a tensor: pass layer.weight itself, not its .data")
+    with no_grad():
+        tensor[...] = numbers
     return tensor
 
 

@@ -10,8 +10,8 @@ from ..engine.node import Node, next_order
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..errors import DataError, ShapeError
-from ..functions.shaping import numbers
-from ..ops.arrays import FLOATS, Array
+from ..ops.arrays import FLOATS, Array, numbers, unwrap
+from .snapshot import Snapshot
 
 
 class Parameter(Tensor):
@@ -26,16 +26,17 @@ class Parameter(Tensor):
     def __init__(
         self, data: Any, requires_grad: bool = True, dtype: DTypeLike | None = None, label: str = ""
     ) -> None:
-        super().__init__(
-            data._data if isinstance(data, Node) else data, requires_grad, dtype, label
-        )
+        if isinstance(data, Tensor) and not data.shape and data.dtype.kind in "iu":
+            raise DataError(
+                f"Tensor({data}) is the one number {data}, not a shape. For {data} weights, write "
+                f"nn.Parameter(tg.empty({data})); for that one number, nn.Parameter({data}.0)"
+            )
+        super().__init__(unwrap(data), requires_grad, dtype, label)
 
 
 # A node that a module returned keeps (module, start, stop, inner), for pictures and diagnosis. The
 # call made the nodes numbered between start and stop; inner is a call that returned the same node.
 Call = tuple["Module", int, int, Any]
-
-_SEQUENCES = (list, tuple)
 
 
 class Module:
@@ -62,9 +63,13 @@ class Module:
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         start = next_order()
         output = self.forward(*inputs, **options)
-        for node in output if isinstance(output, _SEQUENCES) else (output,):
-            if isinstance(node, Node) and node.op is not None and node._order > start:
-                node._call = (self, start, next_order(), node._call)
+        if isinstance(output, Node):
+            if output.op is not None and output.order > start:
+                output.scope = (self, start, next_order(), output.scope)
+        elif isinstance(output, list | tuple):
+            for node in output:
+                if isinstance(node, Node) and node.op is not None and node.order > start:
+                    node.scope = (self, start, next_order(), node.scope)
         return output
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -134,7 +139,7 @@ class Module:
     def zero_grad(self) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
         for parameter in self.parameters():
-            parameter._grad = None
+            parameter.raw_grad = None
 
     def requires_grad_(self, wanted: bool = True) -> Self:
         """Freeze every parameter, with False, or thaw them."""
@@ -160,16 +165,16 @@ class Module:
             raise DataError("a network of Values is always float64")
         for _, tensor in self._each_once(Tensor):
             if tensor.dtype.kind == "f":
-                tensor._rebind(tensor._data.astype(dtype))
-                tensor.grad = tensor._grad
+                tensor.replace(tensor.raw.astype(dtype))
+                tensor.grad = None if tensor.raw_grad is None else tensor.raw_grad.astype(dtype)
         return self
 
     def _state(self) -> dict[str, Any]:
         return {name: member for name, member in self._members() if isinstance(member, Node)}
 
     def state_dict(self) -> dict[str, Array]:
-        """A copy of every parameter and buffer, as NumPy arrays under PyTorch's names."""
-        return {name: np.array(node._data, order="C") for name, node in self._state().items()}
+        """A read-only copy of every parameter and buffer, as NumPy arrays under PyTorch's names."""
+        return {name: Snapshot.of(node.raw) for name, node in self._state().items()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         """Copy numbers in, all or nothing. Unless `strict`, missing and extra names are allowed."""
@@ -186,7 +191,7 @@ class Module:
             )
         arrays = {name: _checked(name, state[name], own[name]) for name in own if name in state}
         for name, array in arrays.items():
-            own[name].data = array
+            own[name].replace(array)
 
     def __repr__(self) -> str:
         settings = [
@@ -233,7 +238,7 @@ def _search(owner: Any, prefix: str, above: list[int], found: list[tuple[str, An
 
 
 def _is_scalar_parameter(node: Node) -> bool:
-    return isinstance(node, Value) and node.op is None and not node._saved
+    return isinstance(node, Value) and node.op is None and not node.saved
 
 
 _HOLDERS = (Module, list, tuple, dict)
@@ -246,4 +251,4 @@ def _checked(name: str, data: Any, node: Any) -> Any:
         raise DataError(f"{name}: {error}") from error
     if array.shape != node.shape:
         raise ShapeError(f"{name} has shape {array.shape}, but the model needs {node.shape}")
-    return array.astype(node.dtype)
+    return float(array) if isinstance(node, Value) else array.astype(node.dtype, order="C")

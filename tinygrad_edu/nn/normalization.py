@@ -48,7 +48,7 @@ class BatchNorm1d(Module):
     def forward(self, x: Any) -> Any:
         seen, momentum = self.num_batches_tracked, self.momentum
         if momentum is None:  # a plain average of all the batches so far
-            momentum = 0.0 if seen is None else 1 / (seen._data + 1)
+            momentum = 0.0 if seen is None else 1 / (seen.raw + 1)
         from_batch = self.training or seen is None
         out = F.batch_norm(
             x,
@@ -61,7 +61,7 @@ class BatchNorm1d(Module):
             self.eps,
         )
         if self.training and seen is not None:
-            seen._rebind((seen + 1)._data)
+            seen += 1
         return out
 
 

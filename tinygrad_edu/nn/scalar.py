@@ -79,7 +79,7 @@ class Neuron(_Scalar):
     def one_sample(self, x: list[Any]) -> Any:
         return self._respond(x, weighted_sums(x))
 
-    def _respond(self, x: list[Any], weighted_sum: Callable[..., Any]) -> Any:
+    def _respond(self, x: list[Any], weighted_sum: Callable[[list[Any], Any], Any]) -> Any:
         if len(x) != len(self.w):
             raise ShapeError(f"Neuron expects {len(self.w)} inputs but got {len(x)}")
         z = weighted_sum(self.w, self.b)
@@ -116,7 +116,7 @@ class Layer(_Scalar):
                 start = next_order()
                 out = neuron._respond(x, weighted_sum)
                 if isinstance(out, Node):
-                    out._call = (neuron, start, next_order(), out._call)
+                    out.scope = (neuron, start, next_order(), out.scope)
             else:
                 out = neuron(x)
             outputs.append(out)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.node import Node
 from ..engine.tensor import Tensor
-from ..ops.arrays import quietly
+from ..ops.quiet import quietly
 
 __all__ = ["clip_grad_norm_"]
 

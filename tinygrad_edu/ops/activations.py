@@ -7,9 +7,9 @@ import numpy as np
 from .arrays import Shape
 from .elementary import exp, expm1, log1p, sigmoid, sqrt
 from .gaussian import normal_cdf, normal_density
-from .op import ArrayOp, Op
+from .op import ArrayOp, Op, Options
 from .piecewise import absolute, gate, maximum, minimum, relu, where
-from .reductions import count, largest, reduce_sum, total, unreduce
+from .reductions import count, deviation, largest, reduce_sum, total, unreduce
 
 leaky_relu = Op(
     "leaky_relu",
@@ -20,7 +20,7 @@ leaky_relu = Op(
 elu = Op(
     "elu",
     lambda x, alpha: relu(x) + alpha * expm1(minimum(x, 0.0)),
-    lambda g, out, x, alpha: gate(g, x > 0) + gate(g * (out + alpha), x <= 0),
+    lambda g, out, x, alpha: gate(g, x > 0) + gate(g * alpha * exp(x), x <= 0),
 )
 
 gelu = Op(
@@ -80,19 +80,25 @@ logsumexp = ArrayOp(
 )
 
 
-def _standardize(x: Any, dims: Shape, eps: float) -> Any:
-    n = count(x, dims)
-    d = x - total(x, dims, True) / n
-    return d / np.sqrt(total(d * d, dims, True) / n + eps)
+def _standardize(x: Any, dims: Shape, eps: float) -> tuple[Any, Options]:
+    d = deviation(x, dims=dims)
+    spread = np.sqrt(total(d * d, dims, True) / count(x, dims) + eps)
+    return d / spread, {"spread": spread}
 
 
-def _standardize_rule(g: Any, out: Any, x: Any, dims: Shape, eps: float) -> Any:
+def _standardize_rule(g: Any, out: Any, x: Any, dims: Shape, eps: float, spread: Any = None) -> Any:
     n = count(x, dims)
-    d = x - _total(x, dims) / n
+    if spread is None:
+        d = deviation(x, dims=dims)
+        spread = sqrt(_total(d * d, dims) / n + eps)
     # The output cannot change its mean or its length, so those two directions are taken out of g.
-    free = g - _total(g, dims) / n - out * (_total(g * out, dims) / n)
-    return free / sqrt(_total(d * d, dims) / n + eps)
+    return (g - _total(g, dims) / n - out * (_total(g * out, dims) / n)) / spread
 
 
 # (x - mean) / √(variance + eps): the heart of batch and layer normalisation.
-standardize = ArrayOp("standardize", _standardize, _standardize_rule)
+standardize = ArrayOp(
+    "standardize",
+    lambda x, **options: _standardize(x, **options)[0],
+    _standardize_rule,
+    saving=_standardize,
+)

@@ -1,6 +1,6 @@
 """What an op can be given: a number, an array, or a wrapper around one."""
 
-from contextvars import Context, copy_context
+import math
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,27 +17,42 @@ Shape = tuple[int, ...]
 
 NUMBERS = frozenset({float, int, bool})
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-
-# A decorator. Overflow and 0 / 0 give inf and NaN without a warning; `diagnose` finds their source.
-quietly = np.errstate(all="ignore")
-
-# The same for the hot paths, in a tenth of the time: QUIET.copy().run(f, *arguments). NumPy keeps
-# its settings in the context. f sees no other context variable, so it must work on raw arrays only.
-QUIET = Context().run(quietly(copy_context))
-
-# glibc hands freed memory back to the system, and faults it in again at the next step, unless it
-# has once seen a larger block freed. This block is never touched, so it costs nothing.
-np.empty(2**25 - 2**16, np.uint8)
+LONG_SUM = 1024  # with more terms than this, a running total in float32 would lose too many digits
 
 
 class Wrapper:
     """Stands in for a number or an array, and decides what applying an op to it means."""
 
     __slots__ = ()
-    _precedence: ClassVar[int] = 0  # among an op's operands, the highest one is asked
+    precedence: ClassVar[int] = 0  # among an op's operands, the highest one is asked
+    is_node: ClassVar[bool] = False
+    raw: Any  # what it wraps. This is for reading: it must not be written to, or kept
 
-    def _apply(self, op: "Op", operands: tuple[Any, ...], options: "Options") -> Any:
+    def apply(self, op: "Op", operands: tuple[Any, ...], options: "Options") -> Any:
+        """What op(*operands, **options) means, with this wrapper among the operands."""
         raise NotImplementedError
+
+
+def is_node(x: Any) -> bool:
+    """Whether x is a Value or a Tensor."""
+    return isinstance(x, Wrapper) and x.is_node
+
+
+def unwrap(x: Any) -> Any:
+    """What a node holds, and anything else as it is. It must not be written to."""
+    return x.raw if isinstance(x, Wrapper) and x.is_node else x
+
+
+def numbers(x: Any) -> Any:
+    """The same, as an array."""
+    return as_array(unwrap(x))
+
+
+def innermost(x: Any) -> Any:
+    """The plain numbers inside any number of wrappers."""
+    while isinstance(x, Wrapper):
+        x = x.raw
+    return x
 
 
 def as_array(data: Any) -> Any:
@@ -49,7 +64,7 @@ def as_array(data: Any) -> Any:
         array = np.asarray(data)
     except ValueError as error:
         raise DataError("the data is ragged: its rows must all have the same length") from error
-    if array.dtype in FLOATS or array.dtype.kind in "iub":
+    if array.dtype.kind in "iub" or array.dtype in FLOATS:
         return array
     if array.dtype.kind == "f":
         return array.astype(np.float64)
@@ -57,7 +72,7 @@ def as_array(data: Any) -> Any:
     return np.array(items, dtype=np.float64).reshape(array.shape)
 
 
-def _number(item: Any) -> Any:
+def _number(item: Any) -> float:
     if isinstance(item, Wrapper):
         if getattr(item, "requires_grad", True):
             raise TrackedError(
@@ -67,12 +82,20 @@ def _number(item: Any) -> Any:
     elif not isinstance(item, Real | np.bool_):
         shown = item.item() if isinstance(item, np.generic) else item
         raise DataError(f"expected real numbers but found {shown!r} ({type(shown).__name__})")
-    return float(item)
+    return nearest_float(item)
+
+
+def nearest_float(number: Any) -> float:
+    """As IEEE rounds: an integer too large for a float is infinite, where Python would raise."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def shape_of(x: Any) -> Shape:
     """The shape of a number, a list, an array or a wrapper."""
-    shape: Shape = x.shape if hasattr(x, "shape") else as_array(x).shape
+    shape: Shape = x.shape if hasattr(x, "shape") else () if type(x) is float else as_array(x).shape
     return shape
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .arrays import quietly
 from .op import Op
+from .quiet import quietly
 
 exp = Op("exp", np.exp, lambda g, out, x: g * out, scalar=math.exp)
 log = Op("log", np.log, lambda g, out, x: g / x, scalar=math.log)

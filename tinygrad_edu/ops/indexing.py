@@ -1,4 +1,4 @@
-"""Indexing and its adjoint, scatter-add. Each is the other's derivative.
+"""Indexing; its adjoint, scatter-add; and `put`, which is an assignment as an op.
 
 An index such as [rows, 1:, columns] is split in two. Its arrays are operands, so they are copied
 and traced like any other; the rest is the `pattern`, (ARRAY, slice(1, None), ARRAY).
@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Shape, shape_of
+from .arrays import LONG_SUM, Array, Shape, shape_of
 from .op import ArrayOp, Op
+from .piecewise import gate
+from .shapes import copied
 
 ARRAY = "array"
 Pattern = tuple[Any, ...]
@@ -39,14 +41,26 @@ def add_at(total: Array, values: Any, *arrays: Any, pattern: Pattern) -> Array:
 
 
 def _scatter_add(values: Any, *arrays: Any, pattern: Pattern, shape: Shape) -> Array:
-    return add_at(np.zeros(shape, values.dtype), values, *arrays, pattern=pattern)
+    is_long = values.dtype == np.float32 and any(places.size > LONG_SUM for places in arrays)
+    wide = values.astype(np.float64) if is_long else values
+    total = add_at(np.zeros(shape, wide.dtype), wide, *arrays, pattern=pattern)
+    return total.astype(values.dtype, copy=False)
+
+
+def _index(x: Array, *arrays: Array, pattern: Pattern) -> Any:
+    picked = x[fill(pattern, arrays)]
+    if arrays:
+        return np.asarray(picked, order="C")  # as PyTorch lays it out
+    # NumPy copies a single element, unless the index ends in "...". Then that is a view as well.
+    return picked if type(picked) is np.ndarray else x[(*pattern, ...)]
 
 
 index: Op = ArrayOp(
     "index",
-    lambda x, *arrays, pattern: x[fill(pattern, arrays)],
+    _index,
     lambda g, out, x, *arrays, pattern: scatter_add(g, *arrays, pattern=pattern, shape=shape_of(x)),
     integers=True,
+    kind="pick",
 )
 
 scatter_add: Op = ArrayOp(
@@ -54,4 +68,32 @@ scatter_add: Op = ArrayOp(
     _scatter_add,
     lambda g, out, values, *arrays, pattern, shape: index(g, *arrays, pattern=pattern),
     integers=True,
+    kind="linear",
+)
+
+
+def _put(x: Array, values: Any, *arrays: Array, pattern: Pattern) -> Array:
+    out: Array = copied(x)
+    out[fill(pattern, arrays)] = values
+    return out
+
+
+def _written_rule(g: Any, out: Any, x: Any, values: Any, *arrays: Any, pattern: Pattern) -> Any:
+    share = index(g, *arrays, pattern=pattern)
+    if all(places.dtype == bool for places in arrays):
+        return share
+    # Of several values for one place only the last stays, so the others have no gradient.
+    turns = np.arange(math.prod(share.shape)).reshape(share.shape)
+    last = put(np.zeros(x.shape, turns.dtype), turns, *arrays, pattern=pattern)
+    return gate(share, index(last, *arrays, pattern=pattern) == turns)
+
+
+# x, after x[index] = values. What was overwritten no longer matters, so its gradient is 0.
+put: Op = ArrayOp(
+    "put",
+    _put,
+    lambda g, out, x, values, *arrays, pattern: put(g, 0.0, *arrays, pattern=pattern),
+    _written_rule,
+    integers=True,
+    kind="selection",
 )

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .activations import log_softmax, softmax, softplus_excess
-from .arrays import shape_of
+from .arrays import LONG_SUM, shape_of
 from .elementary import log, log1p, sigmoid
-from .op import ArrayOp, Op, Rule
+from .op import ArrayOp, Op, Options, Rule
 from .piecewise import absolute, clamp, flat, gate, maximum, minimum, relu, sign, step
-from .reductions import largest, reduce_sum, total
+from .reductions import largest, ones, reduce_sum, row_starts, total
 
 Formula = Callable[..., Any]
 
@@ -20,12 +20,13 @@ Formula = Callable[..., Any]
 def reduce(costs: Any, reduction: str) -> Any:
     if reduction == "none":
         return costs
-    shape = shape_of(costs)
     if type(costs) is np.ndarray:  # in a forward, which is quicker without the op
-        summed = np.add.reduce(costs, None)
+        n, is_short = costs.size, costs.ndim == 1 and len(costs) <= LONG_SUM
+        summed = costs.dot(ones(n, costs.dtype)) if is_short else np.add.reduce(costs, None)
     else:
-        summed = reduce_sum(costs, dims=tuple(range(len(shape))), keepdim=False)
-    return summed / math.prod(shape) if reduction == "mean" else summed
+        n, dims = math.prod(shape_of(costs)), tuple(range(len(shape_of(costs))))
+        summed = reduce_sum(costs, dims=dims, keepdim=False)
+    return summed / n if reduction == "mean" else summed
 
 
 def _per_cost(g: Any, reduction: str, costs: int) -> Any:
@@ -33,8 +34,9 @@ def _per_cost(g: Any, reduction: str, costs: int) -> Any:
     return g / max(costs, 1) if reduction == "mean" else g
 
 
-def _loss(name: str, cost: Formula, *slopes: Formula | None) -> Op:
-    """Make a loss from the cost of one element and that cost's slope in each input."""
+def _loss(name: str, cost: Formula, *slopes: Formula | None, only: Formula | None = None) -> Op:
+    """Make a loss from the cost of one element and that cost's slope in each input. Except where
+    `only` holds, it is flat, as a ReLU that is off is."""
 
     def forward(*inputs: Any, reduction: str, **options: Any) -> Any:
         return reduce(cost(*inputs, **options), reduction)
@@ -42,11 +44,12 @@ def _loss(name: str, cost: Formula, *slopes: Formula | None) -> Op:
     def rule_for(slope: Formula) -> Rule:
         def rule(g: Any, out: Any, *inputs: Any, reduction: str, **options: Any) -> Any:
             g = _per_cost(g, reduction, math.prod(shape_of(inputs[0])))
-            return g * slope(*inputs, **options)
+            share = g * slope(*inputs, **options)
+            return share if only is None else gate(share, only(*inputs))
 
         return rule
 
-    return Op(name, forward, *[slope and rule_for(slope) for slope in slopes])
+    return Op(name, forward, *[slope and rule_for(slope) for slope in slopes], kind="loss")
 
 
 mse_loss = _loss(
@@ -107,12 +110,16 @@ binary_cross_entropy_with_logits = _loss(
 
 # In these three, the target y is -1 or +1, and y z is the margin.
 hinge_loss = _loss(
-    "hinge_loss", lambda z, y: relu(1 - y * z), lambda z, y: gate(-y, y * z < 1), None
+    "hinge_loss", lambda z, y: relu(1 - y * z), lambda z, y: -y, None, only=lambda z, y: y * z < 1
 )
 
 # A point on the boundary is a mistake, and has a slope, or training from w = 0 would never start.
 perceptron_loss = _loss(
-    "perceptron_loss", lambda z, y: relu(-y * z), lambda z, y: gate(-y, y * z <= 0), None
+    "perceptron_loss",
+    lambda z, y: relu(-y * z),
+    lambda z, y: -y,
+    None,
+    only=lambda z, y: y * z <= 0,
 )
 
 zero_one_loss = _loss("zero_one_loss", lambda z, y: 1 - step(y * z), flat, None)
@@ -126,7 +133,19 @@ def is_class(labels: Any, classes: int) -> Any:
     return labels[..., None] == _counting(classes)
 
 
+_identity = lru_cache(maxsize=16)(lambda classes, dtype: np.eye(classes, dtype=dtype))
+
+
+def _one_hot(labels: Any, like: Any) -> Any:
+    """`is_class`, in the form that is quickest to subtract from `like`."""
+    classes = like.shape[1]
+    is_small = type(labels) is np.ndarray and classes <= 128
+    return _identity(classes, like.dtype).take(labels, 0) if is_small else is_class(labels, classes)
+
+
 def _picked(scores: Any, labels: Any) -> Any:
+    if type(scores) is type(labels) is np.ndarray:
+        return scores.take(row_starts(scores.shape) + labels)
     return scores[_counting(len(labels)), labels]
 
 
@@ -134,22 +153,19 @@ def _per_row(g: Any, reduction: str, scores: Any) -> Any:
     return g[:, None] if reduction == "none" else _per_cost(g, reduction, len(scores))
 
 
-def _cross_entropy(z: Any, labels: Any, reduction: str, memo: Any = None) -> Any:
+def _cross_entropy(z: Any, labels: Any, reduction: str) -> tuple[Any, Options]:
     shifted = z - largest(z, (1,), True)
     powers = np.exp(shifted)
     sums = total(powers, (1,), False)
-    if memo is not None:
-        memo[:] = z, powers, sums[:, None]
-    return reduce(np.log(sums) - _picked(shifted, labels), reduction)
+    loss = reduce(np.log(sums) - _picked(shifted, labels), reduction)
+    return loss, {"prediction": powers / sums[:, None]}
 
 
 def _cross_entropy_rule(
-    g: Any, out: Any, z: Any, labels: Any, reduction: str, memo: Any = None
+    g: Any, out: Any, z: Any, labels: Any, reduction: str, prediction: Any = None
 ) -> Any:
-    # The forward pass's softmax is reused only for the very same array. If z is a node, it must be
-    # found again from z, or the second derivative would silently be lost.
-    prediction = memo[1] / memo[2] if memo and memo[0] is z else softmax(z, dims=(1,))
-    return _per_row(g, reduction, z) * (prediction - is_class(labels, z.shape[1]))
+    prediction = softmax(z, dims=(1,)) if prediction is None else prediction
+    return _per_row(g, reduction, z) * (prediction - _one_hot(labels, z))
 
 
 # These take scores of shape (n, classes), and n class numbers.
@@ -160,9 +176,17 @@ nll_loss = ArrayOp(
         -_per_row(g, reduction, log_p), is_class(labels, log_p.shape[1])
     ),
     None,
+    kind="loss",
 )
 
-cross_entropy = ArrayOp("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
+cross_entropy = ArrayOp(
+    "cross_entropy",
+    lambda z, labels, reduction: _cross_entropy(z, labels, reduction)[0],
+    _cross_entropy_rule,
+    None,
+    saving=_cross_entropy,
+    kind="loss",
+)
 
 
 def _soft_cross_entropy(z: Any, t: Any, reduction: str) -> Any:
@@ -181,4 +205,5 @@ soft_cross_entropy = ArrayOp(
     _soft_cross_entropy,
     _soft_cross_entropy_rule,
     lambda g, out, z, t, reduction: -_per_row(g, reduction, z) * log_softmax(z, dims=(1,)),
+    kind="loss",
 )

@@ -1,18 +1,28 @@
 """An op is a record: a name, a forward function, and one derivative rule per input."""
 
-import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from .arrays import FLOATS, NUMBERS, Wrapper, as_array
+from . import pickling
+from .arrays import FLOATS, NUMBERS, Wrapper, as_array, nearest_float
 
 Rule = Callable[..., Any]
 Options = dict[str, Any]
 W = TypeVar("W", bound=Wrapper)
 
-BUILTIN_OPS: dict[str, "Op"] = {}
+# What a built-in op is, where that matters beyond its rules.
+Kind = Literal[
+    "",
+    "view",  # shows the elements of its operand in a new arrangement, sharing their memory
+    "pick",  # shows or copies some of them
+    "copy",  # copies elements into a new array
+    "linear",  # f(ax + by) = a f(x) + b f(y), as the three above are too
+    "product",  # a sum of products of its operands
+    "selection",  # chooses among its operands, and does no arithmetic on them
+    "loss",  # a cost for each sample, and then a reduction
+]
 
 
 class Op:
@@ -25,7 +35,8 @@ class Op:
     call are passed on to `forward` and to the rules.
 
     `scalar` is a quicker `forward` for Python floats. Integer arrays are turned into floats first,
-    unless `integers` is true.
+    unless `integers` is true. `saving` is a `forward` that also returns a dict of what it worked
+    out on the way; the rules get that as keywords, but only when they are given plain arrays.
 
     >>> from tinygrad_edu import Value
     >>> cube = Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
@@ -45,23 +56,19 @@ class Op:
         *rules: Rule | None,
         scalar: Callable[..., Any] | None = None,
         integers: bool = False,
+        saving: Callable[..., tuple[Any, Options]] | None = None,
+        kind: Kind = "",
     ) -> None:
         if not isinstance(name, str) or not callable(forward):
             raise TypeError("an Op is made as Op(name, forward, *rules), with a rule per input")
         if not all(rule is None or callable(rule) for rule in rules):
             raise TypeError(f"each rule of {name} must be a function of (g, out, *inputs), or None")
-        self.name = name
-        self.forward = forward
-        self.rules = rules
-        self.scalar = scalar
-        self.integers = integers
-        caller = sys._getframe(1).f_globals
-        self.home = str(caller.get("__name__"))  # the module that made it
-        self.builtin = self.home.startswith(f"{__package__}.") and caller is vars(
-            sys.modules[self.home]
-        )
-        if self.builtin:
-            BUILTIN_OPS[name] = self
+        self.name, self.forward, self.rules = name, forward, rules
+        self.scalar, self.integers, self.saving, self.kind = scalar, integers, saving, kind
+        self.aliases = kind in ("view", "pick")  # the result may share its operand's memory
+        self.moves = self.aliases or kind == "copy"  # it changes no element
+        self.linear = self.moves or kind == "linear"
+        self.builtin = False  # ops/__init__.py vouches for the library's own
 
     @overload
     def __call__(self, first: W, /, *rest: Any, **options: Any) -> W: ...
@@ -72,21 +79,20 @@ class Op:
         for x in operands:
             if type(x) is np.ndarray:
                 any_arrays = True
-                if not self.integers and x.dtype.kind != "f":
-                    ready = False
+                ready = ready and (x.dtype.kind == "f" or self.kind == "selection")
             elif type(x) in NUMBERS:
                 pass
             elif not isinstance(x, Wrapper):
                 any_arrays, ready = True, False
-            elif leader is None or x._precedence > leader._precedence:
+            elif leader is None or x.precedence > leader.precedence:
                 leader = x
         if leader is not None:  # a node records the call, a symbol spells it, a tracer compiles it
-            return leader._apply(self, operands, options)
-        if any_arrays and not self.builtin:
+            return leader.apply(self, operands, options)
+        if not any_arrays:
+            return self.on_floats(operands, options)
+        if not self.builtin:
             return own_copies([self.forward(*own_copies(self.prepare(operands)), **options)])[0]
-        if any_arrays:
-            return self.forward(*(operands if ready else self.prepare(operands)), **options)
-        return self.on_floats(operands, options)
+        return self.forward(*(operands if ready else self.prepare(operands)), **options)
 
     def on_floats(self, numbers: Sequence[Any], options: Options) -> Any:
         """Evaluate on Python numbers, with the inf or NaN of IEEE where Python would raise."""
@@ -99,16 +105,22 @@ class Op:
             out = as_array(self.forward(*map(ieee, numbers), **options))
         return out if out.ndim else out.item()
 
-    def needs_floats(self, i: int) -> bool:
-        return not self.integers and i < len(self.rules) and self.rules[i] is not None
+    def has_rule(self, i: int) -> bool:
+        """Whether a gradient flows to operand i."""
+        return self.joint or (i < len(self.rules) and self.rules[i] is not None)
 
     def prepare(self, operands: Sequence[Any]) -> list[Any]:
-        """Turn lists and tables into arrays, and integers into floats where the op needs that."""
-        values = [x if type(x) in NUMBERS else as_array(x) for x in operands]
+        """Turn lists and tables into arrays, and integers into what the op can compute with."""
+        values: list[Any] = [
+            within_int64(x) if type(x) in NUMBERS else as_array(x) for x in operands
+        ]
         for i, x in enumerate(values):
-            if type(x) is np.ndarray and x.dtype.kind != "f" and self.needs_floats(i):
+            if type(x) is np.ndarray and x.dtype.kind != "f" and self.has_rule(i):
                 floats = [y.dtype for y in values if getattr(y, "dtype", "bool") in FLOATS]
-                values[i] = x.astype(floats[0] if floats else np.float64)
+                if not self.integers:
+                    values[i] = x.astype(floats[0] if floats else np.float64)
+                elif not (floats or self.moves or self.kind == "selection"):
+                    values[i] = _widened(x)
         return values
 
     def __repr__(self) -> str:
@@ -117,13 +129,8 @@ class Op:
     def __deepcopy__(self, memo: object) -> "Op":
         return self
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        # Like a function, an op is pickled as the name that its module knows it by.
-        for name, value in getattr(sys.modules.get(self.home), "__dict__", {}).items():
-            if value is self:
-                self.__module__ = self.home
-                return name
-        return super().__reduce_ex__(protocol)
+    __reduce__ = pickling.reduce
+    __setstate__ = pickling.restore
 
 
 class ArrayOp(Op):
@@ -138,9 +145,22 @@ class JointOp(ArrayOp):
     joint = True
 
 
+def _widened(x: Any) -> Any:
+    """Arithmetic on integers is done in 64 bits, with a sign: in uint8, 200² would wrap to 64."""
+    if x.dtype.kind == "b":
+        return x
+    is_huge = x.dtype == np.uint64 and x.max(initial=0) >= 2**63
+    return x.astype(np.float64 if is_huge else np.int64, copy=False)
+
+
+def within_int64(number: float) -> float:
+    """A Python integer that no array could hold counts as the nearest float."""
+    return nearest_float(number) if type(number) is int and abs(number) >= 2**63 else number
+
+
 def ieee(x: Any) -> Any:
     """The NumPy twin of a Python number, for which 1 / 0 is inf and (-1) ** 0.5 is NaN."""
-    return np.float64(x) if type(x) in (float, int) else x
+    return np.float64(nearest_float(x)) if type(x) in (float, int) else x
 
 
 def own_copies(values: Sequence[Any]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,11 @@ not_equal = Op("not_equal", np.not_equal, scalar=operator.ne, integers=True)
 both = Op("and", np.bitwise_and, scalar=operator.and_, integers=True)
 either = Op("or", np.bitwise_or, scalar=operator.or_, integers=True)
 logical_not = Op("not", np.logical_not, scalar=operator.not_, integers=True)
-isfinite = Op("isfinite", np.isfinite, integers=True)
+isfinite = Op("isfinite", np.isfinite, scalar=math.isfinite, integers=True)
 
+
+# No gradient at all. It adds as 0 does, and `is` tells it from a 0 that arithmetic gave.
+NOTHING = float(0)
 
 _BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
@@ -36,8 +40,9 @@ gate: Op = Op(
     _gate,
     lambda g, out, x, is_open: gate(g, is_open),
     None,
-    scalar=lambda x, is_open: x if is_open else 0.0,
+    scalar=lambda x, is_open: x if is_open else NOTHING,
     integers=True,
+    kind="selection",
 )
 
 
@@ -54,6 +59,7 @@ where = Op(
     lambda g, out, condition, x, y: gate(g, logical_not(condition)),
     scalar=lambda condition, x, y: x if condition else y,
     integers=True,
+    kind="selection",
 )
 
 sign = Op(
@@ -67,11 +73,14 @@ step = Op("step", lambda x: np.sign(np.maximum(x, 0.0)), flat)
 absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers=True)
 
 
+_zero = cache(lambda dtype: np.zeros((), dtype))  # NumPy is slow to convert a Python 0
+
+
 def _relu(x: Any) -> Any:
-    if x.size < 4096:
-        return np.maximum(x, 0)
-    zeros = np.zeros_like(x, np.result_type(x, 0))  # NumPy vectorises a maximum of two arrays only
-    return np.maximum(x, zeros, out=zeros)
+    if x.size < 512:
+        return np.maximum(x, _zero(x.dtype))
+    zeros = np.zeros_like(x) if x.ndim > 2 else np.zeros(x.shape, x.dtype)
+    return np.maximum(x, zeros, out=zeros)  # NumPy vectorises a maximum of two arrays only
 
 
 relu = Op(
@@ -80,6 +89,7 @@ relu = Op(
     lambda g, out, x: gate(g, x > 0),
     scalar=lambda x: 0.0 if x <= 0 else x,  # in this order, NaN stays NaN
     integers=True,
+    kind="selection",
 )
 
 # The winner takes the gradient, and a tie shares it.
@@ -88,16 +98,18 @@ maximum = Op(
     np.maximum,
     lambda g, out, x, y: gate(g, x > y) + gate(g / 2, x == y),
     lambda g, out, x, y: gate(g, y > x) + gate(g / 2, x == y),
-    scalar=lambda x, y: x if x >= y or x != x else y,
+    scalar=lambda x, y: float(x if x >= y or x != x else y),
     integers=True,
+    kind="selection",
 )
 minimum = Op(
     "minimum",
     np.minimum,
     lambda g, out, x, y: gate(g, x < y) + gate(g / 2, x == y),
     lambda g, out, x, y: gate(g, y < x) + gate(g / 2, x == y),
-    scalar=lambda x, y: x if x <= y or x != x else y,
+    scalar=lambda x, y: float(x if x <= y or x != x else y),
     integers=True,
+    kind="selection",
 )
 
 clamp = Op(
@@ -107,4 +119,5 @@ clamp = Op(
     lambda g, out, x, low, high: gate(g, (x < low) & (low <= high)),
     lambda g, out, x, low, high: gate(g, (high < x) | (high < low)),
     integers=True,
+    kind="selection",
 )

@@ -1,11 +1,14 @@
 """Matrix products. For C = A B, the gradients are ∂L/∂A = G Bᵀ and ∂L/∂B = Aᵀ G."""
 
 import math
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .op import ArrayOp, Op
+from .arrays import LONG_SUM, Wrapper
+from .op import ArrayOp, JointOp, Op
 from .reductions import sum_to
 from .shapes import permute, reshape
 
@@ -19,37 +22,63 @@ def _column(g: Any) -> Any:
     return reshape(g, shape=(*g.shape, 1))
 
 
+def is_long(a: Any, b: Any) -> bool:
+    """Whether a @ b has so many terms in float32 that BLAS's running totals would lose digits."""
+    return bool(a.shape[-1] > 64 * LONG_SUM and a.dtype == b.dtype == np.float32)
+
+
+def product(a: Any, b: Any) -> Any:
+    if type(a) is not np.ndarray or type(b) is not np.ndarray:
+        return a @ b if isinstance(a, Wrapper) or isinstance(b, Wrapper) else np.matmul(a, b)
+    if a.size > 64 * LONG_SUM and is_long(a, b):
+        return np.matmul(a, b, dtype=np.float64).astype(np.float32)
+    return a.dot(b) if a.ndim == b.ndim == 2 else a @ b  # the method has half the overhead
+
+
 def _left_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
     if b.ndim == 1:
         return _column(g) * b
     if a.ndim == 1:
-        return sum_to((b @ _column(g))[..., 0], a.shape)
-    return _times(g, b.T) if b.ndim == 2 else sum_to(g @ b.mT, a.shape)
+        return sum_to(product(b, _column(g))[..., 0], a.shape)
+    return _times(g, b.T) if b.ndim == 2 else sum_to(product(g, b.mT), a.shape)
 
 
 def _right_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
     if b.ndim == 1:
-        return g @ a if a.ndim == 2 else reshape(g, shape=(math.prod(g.shape),)) @ rows(a)
+        return product(g if a.ndim == 2 else reshape(g, shape=(math.prod(g.shape),)), rows(a))
     if b.ndim == 2:
-        return rows(a).mT @ rows(g)  # this product also sums over the batch
+        return product(rows(a).mT, rows(g))  # this product also sums over the batch
     if a.ndim == 1:
         return _column(a) * g[..., None, :]
-    return sum_to(a.mT @ g, b.shape)
+    return sum_to(product(a.mT, g), b.shape)
 
 
-matmul = ArrayOp("matmul", np.matmul, _left_rule, _right_rule, integers=True)
+matmul = ArrayOp(
+    "matmul",
+    product,
+    _left_rule,
+    _right_rule,
+    integers=True,
+    kind="product",
+)
 
 
 def _times(x: Any, matrix: Any) -> Any:
     """x @ matrix as one large product, however many batch dimensions x has."""
     if x.ndim <= 2:
-        # An array's own method has half the overhead of the operator.
-        return x.dot(matrix) if type(x) is type(matrix) is np.ndarray else x @ matrix
-    return reshape(rows(x) @ matrix, shape=(*x.shape[:-1], matrix.shape[1]))
+        return product(x, matrix)
+    return reshape(product(rows(x), matrix), shape=(*x.shape[:-1], matrix.shape[1]))
 
 
 def _linear(x: Any, weight: Any, *bias: Any) -> Any:
-    return _times(x, weight.T) + bias[0] if bias else _times(x, weight.T)
+    z = _times(x, weight.T)
+    if not bias:
+        return z
+    (b,) = bias
+    if type(z) is type(b) is np.ndarray and b.dtype is z.dtype and b.shape == z.shape[-1:]:
+        z += b  # in place, since fresh memory costs more than the sum
+        return z
+    return z + b
 
 
 # x Wᵀ + b. The bias is optional.
@@ -57,8 +86,11 @@ linear = ArrayOp(
     "linear",
     _linear,
     lambda g, out, x, weight, *bias: _times(g, weight),
-    lambda g, out, x, weight, *bias: _times(g.T, x) if x.ndim == 2 else rows(g).T @ rows(x),
+    lambda g, out, x, weight, *bias: (
+        product(g.T, x) if x.ndim == 2 else product(rows(g).T, rows(x))
+    ),
     lambda g, out, x, weight, bias: g,
+    kind="product",
 )
 
 
@@ -75,8 +107,8 @@ def _einsum(a: Any, b: Any, left: str, right: str, result: str) -> Any:
 
     a, b = grouped(a, left, batch, down, summed), grouped(b, right, batch, summed, across)
     letters = batch + down + across
-    product = reshape(a @ b if summed else a * b, shape=tuple(size[c] for c in letters))
-    return permute(product, dims=tuple(letters.index(c) for c in result))
+    terms = reshape(product(a, b) if summed else a * b, shape=tuple(size[c] for c in letters))
+    return permute(terms, dims=tuple(letters.index(c) for c in result))
 
 
 # "left,right->result", where every letter is in at least two of the three, and once in each.
@@ -87,4 +119,26 @@ einsum: Op = ArrayOp(
     lambda g, out, a, b, left, right, result: einsum(g, b, left=result, right=right, result=left),
     lambda g, out, a, b, left, right, result: einsum(g, a, left=result, right=left, result=right),
     integers=True,
+    kind="product",
 )
+
+
+def dot(w: Sequence[Any], x: Sequence[Any], b: Any) -> Any:
+    return sum(map(operator.mul, w, x), b)
+
+
+def _weighted_sum(*terms: Any) -> Any:
+    n = len(terms) // 2
+    return dot(terms[:n], terms[n:-1], terms[-1])
+
+
+def _weighted_sum_rule(g: Any, out: Any, *terms: Any) -> list[Any]:
+    n = len(terms) // 2  # each weight's slope is its input, each input's its weight, the bias's 1
+    return [g * partner for partner in terms[n:-1] + terms[:n]] + [g]
+
+
+# A scalar neuron's w₁x₁ + … + wₙxₙ + b as one node. The operands are w₁ … wₙ, x₁ … xₙ, b.
+weighted_sum = JointOp(
+    "weighted_sum", _weighted_sum, _weighted_sum_rule, scalar=_weighted_sum, kind="product"
+)
+weighted_sum.elementwise = True

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Shape, dtype_of, shape_of
+from .arrays import LONG_SUM, Array, Shape, dtype_of, shape_of
 from .elementary import sqrt
 from .op import ArrayOp, Op
 from .piecewise import absolute, gate, isfinite, sign, where
+from .powers import ratio
 from .shapes import along, broadcast, cast, cat, reshape, with_ones
 
 
@@ -39,33 +40,40 @@ def sum_to(g: Any, shape: Shape) -> Any:
     return reshape(summed, shape=shape) if stretched else summed
 
 
-@lru_cache(maxsize=64)
-def _ones(size: int, dtype: np.dtype[Any]) -> Array:
-    return np.ones(size, dtype)
+ones = lru_cache(maxsize=64)(np.ones)  # to multiply by, never to write to
+
+
+@lru_cache(maxsize=16)
+def row_starts(shape: Shape) -> Array:
+    """Where each row of a matrix begins, if the rows are laid end to end."""
+    return np.arange(shape[0]) * shape[1]
 
 
 # A forward never sees a node, so it may call these three directly. A rule must call the ops.
 def total(x: Any, dims: Shape, keepdim: Any) -> Any:
-    # NumPy starts a new loop for every row. A product with ones is several times quicker.
-    if type(x) is np.ndarray and x.ndim == 2 and len(dims) == 1 and x.size > 64:
-        (dim,) = dims
-        if x.dtype.kind == "f" and x.shape[dim] <= 1024 and x.flags.forc:
-            ones = _ones(x.shape[dim], x.dtype)
-            sums = x.dot(ones) if dim else ones.dot(x)
-            return sums if not keepdim else sums[:, None] if dim else sums[None]
-    # NumPy adds in pairs only along a row. A long float32 column would lose digits.
-    if type(x) is np.ndarray and x.size > 4096 and x.dtype == np.float32 and count(x, dims) > 4096:
-        is_rows = x.flags.c_contiguous and dims[0] == x.ndim - len(dims)
-        if not is_rows:
-            return np.add.reduce(x, dims, np.float64, keepdims=keepdim).astype(np.float32)
+    if type(x) is np.ndarray and x.dtype.kind == "f":
+        # NumPy starts a new loop for every row. A product with ones is several times quicker.
+        if x.ndim == 2 and len(dims) == 1 and (n := x.shape[dims[0]]) <= LONG_SUM and x.flags.forc:
+            if dims[0]:
+                return x.dot(ones((n, 1) if keepdim else n, x.dtype))
+            return ones((1, n) if keepdim else n, x.dtype).dot(x)
+        # NumPy adds in pairs only along a row. A long float32 column would lose digits.
+        if x.size > LONG_SUM and x.dtype == np.float32 and count(x, dims) > LONG_SUM:
+            is_rows = x.flags.c_contiguous and dims[0] == x.ndim - len(dims)
+            if not is_rows:
+                return np.add.reduce(x, dims, np.float64, keepdims=keepdim).astype(np.float32)
     return np.add.reduce(x, dims, keepdims=keepdim)
 
 
 def largest(x: Any, dims: Shape, keepdim: bool, choose: Any = np.maximum) -> Any:
-    if type(x) is np.ndarray and x.ndim == 2 and dims == (1,) and x.shape[1] < 32 <= len(x):
-        best = choose.reduce(x.T.copy())  # for the same reason, short rows become long columns
-        return best[:, None] if keepdim else best
-    return choose.reduce(x, dims, keepdims=keepdim)
+    if type(x) is not np.ndarray or x.ndim != 2 or dims != (1,) or not x.flags.c_contiguous:
+        return choose.reduce(x, dims, keepdims=keepdim)
+    # For the same reason, short rows become long columns; and finding a position is quicker too.
+    if x.shape[1] < 16 and len(x) >= 96:
+        best = choose.reduce(x.T.copy())
+    else:
+        best = x.take((x.argmax(1) if choose is np.maximum else x.argmin(1)) + row_starts(x.shape))
+    return best[:, None] if keepdim else best
 
 
 smallest = partial(largest, choose=np.minimum)
@@ -75,12 +83,14 @@ reduce_sum = ArrayOp(
     total,
     lambda g, out, x, dims, keepdim: spread(g, x, dims),
     integers=True,
+    kind="linear",
 )
 
 mean = ArrayOp(
     "mean",
     lambda x, dims, keepdim: total(x, dims, keepdim) / count(x, dims),
     lambda g, out, x, dims, keepdim: spread(g / max(count(x, dims), 1), x, dims),
+    kind="linear",
 )
 
 
@@ -90,18 +100,8 @@ def _share_ties(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool) -> Any:
     return gate(unreduce(g, x, dims) / winners, wins)
 
 
-amax = ArrayOp(
-    "amax",
-    largest,
-    _share_ties,
-    integers=True,
-)
-amin = ArrayOp(
-    "amin",
-    smallest,
-    _share_ties,
-    integers=True,
-)
+amax = ArrayOp("amax", largest, _share_ties, integers=True, kind="selection")
+amin = ArrayOp("amin", smallest, _share_ties, integers=True, kind="selection")
 
 argmax = ArrayOp("argmax", lambda x, dim, keepdim: x.argmax(dim, keepdims=keepdim), integers=True)
 argmin = ArrayOp("argmin", lambda x, dim, keepdim: x.argmin(dim, keepdims=keepdim), integers=True)
@@ -115,7 +115,11 @@ def _first_wins(name: str, extreme: Op, position: Op) -> Op:
         return gate(unreduce(g, x, (dim,)), position(x, dim=dim, keepdim=True) == places)
 
     return ArrayOp(
-        name, lambda x, dim, keepdim: extreme(x, dims=(dim,), keepdim=keepdim), rule, integers=True
+        name,
+        lambda x, dim, keepdim: extreme(x, dims=(dim,), keepdim=keepdim),
+        rule,
+        integers=True,
+        kind="selection",
     )
 
 
@@ -150,7 +154,13 @@ def _cumsum_rule(g: Any, out: Any, x: Any, dim: int) -> Any:
     return cumsum(g[backwards], dim=dim)[backwards]
 
 
-cumsum: Op = ArrayOp("cumsum", lambda x, dim: x.cumsum(dim), _cumsum_rule, integers=True)
+def _cumsum(x: Array, dim: int) -> Array:
+    if x.dtype == np.float32 and x.shape[dim] > LONG_SUM:
+        return x.cumsum(dim, np.float64).astype(np.float32)
+    return x.cumsum(dim)
+
+
+cumsum: Op = ArrayOp("cumsum", _cumsum, _cumsum_rule, integers=True, kind="linear")
 
 
 def _deviation(x: Any, dims: Shape) -> Any:
@@ -161,7 +171,9 @@ def _deviation(x: Any, dims: Shape) -> Any:
 
 
 # x minus its mean
-deviation: Op = ArrayOp("deviation", _deviation, lambda g, out, x, dims: deviation(g, dims=dims))
+deviation: Op = ArrayOp(
+    "deviation", _deviation, lambda g, out, x, dims: deviation(g, dims=dims), kind="linear"
+)
 
 
 def _freedom(x: Any, dims: Shape, correction: float) -> float:
@@ -177,6 +189,11 @@ def _var_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: 
     return unreduce(g, x, dims) * (2 / _freedom(x, dims, correction)) * deviation(x, dims=dims)
 
 
+def _std_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+    z = ratio(deviation(x, dims=dims), unreduce(out, x, dims))
+    return unreduce(g, x, dims) * (z / _freedom(x, dims, correction))
+
+
 def _nonzero(x: Any) -> Any:
     """A safe divisor for a numerator that is 0 wherever x is."""
     return where(x == 0, 1.0, x)
@@ -187,7 +204,7 @@ var = ArrayOp("var", _var, _var_rule)
 std = ArrayOp(
     "std",
     lambda x, **options: sqrt(_var(x, **options)),
-    lambda g, out, x, **options: _var_rule(g / (2 * _nonzero(out)), out, x, **options),
+    _std_rule,
 )
 
 
@@ -202,8 +219,8 @@ def _norm(x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
 
 
 def _norm_rule(g: Any, out: Any, x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
-    ratio = x / _nonzero(unreduce(out, x, dims))
-    slope = ratio if p == 2 else sign(x) * _nonzero(absolute(ratio)) ** (p - 1)
+    part = ratio(x, unreduce(out, x, dims))
+    slope = part if p == 2 else sign(x) * _nonzero(absolute(part)) ** (p - 1)
     return unreduce(g, x, dims) * slope
 
 

@@ -14,6 +14,7 @@ reshape: Op = ArrayOp(
     lambda x, shape: x.reshape(shape),
     lambda g, out, x, shape: reshape(g, shape=shape_of(x)),
     integers=True,
+    kind="view",
 )
 
 permute: Op = ArrayOp(
@@ -21,6 +22,7 @@ permute: Op = ArrayOp(
     lambda x, dims: x.transpose(dims),
     lambda g, out, x, dims: permute(g, dims=tuple(dims.index(d) for d in range(len(dims)))),
     integers=True,
+    kind="view",
 )
 
 
@@ -32,11 +34,22 @@ def _broadcast(x: Any, shape: Shape) -> Any:
     return out
 
 
-# In these three the rule is g itself: the engine sums every share back to its input's shape, and
-# converts it to its input's dtype.
-broadcast = ArrayOp("broadcast", _broadcast, lambda g, out, x, shape: g, integers=True)
-cast = Op("cast", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, integers=True)
-clone = Op("clone", np.copy, lambda g, out, x: g, integers=True)
+def copied(x: Any, order: str = "K") -> Any:
+    """By default the dimensions keep their order in memory. An expanded array has none to keep."""
+    return x.copy("C" if 0 in getattr(x, "strides", ()) else order)
+
+
+def _as_it_is(g: Any, out: Any, x: Any, **options: Any) -> Any:
+    """The engine sums every share back to its input's shape, and converts it to its dtype."""
+    return g
+
+
+expand = ArrayOp(
+    "expand", lambda x, shape: np.broadcast_to(x, shape), _as_it_is, integers=True, kind="view"
+)
+broadcast = ArrayOp("broadcast", _broadcast, _as_it_is, integers=True, kind="copy")  # for rules
+cast = Op("cast", lambda x, dtype: x.astype(dtype), _as_it_is, integers=True, kind="copy")
+clone = Op("clone", copied, _as_it_is, integers=True, kind="copy")
 
 
 def along(dim: int, position: int | slice) -> tuple[int | slice, ...]:
@@ -49,13 +62,16 @@ def _cat_rule(g: Any, out: Any, *parts: Any, dim: int) -> list[Any]:
     return [g[along(dim, slice(start, stop))] for start, stop in pairwise(edges)]
 
 
-cat = JointOp("cat", lambda *parts, dim: np.concatenate(parts, dim), _cat_rule, integers=True)
+cat = JointOp(
+    "cat", lambda *parts, dim: np.concatenate(parts, dim), _cat_rule, integers=True, kind="copy"
+)
 
 stack = JointOp(
     "stack",
     lambda *parts, dim: np.stack(parts, dim),
     lambda g, out, *parts, dim: [g[along(dim, i)] for i in range(len(parts))],
     integers=True,
+    kind="copy",
 )
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import products
 from .arrays import Array, Shape, shape_of
 from .op import ArrayOp, Op
 from .piecewise import gate
@@ -92,6 +93,7 @@ unfold: Op = ArrayOp(
     _unfold,
     lambda g, out, x, window, fill: fold(g, window=window, shape=shape_of(x)),
     integers=True,
+    kind="selection",
 )
 
 # Every pixel of the result, which has the given shape, is the sum of all its copies.
@@ -100,6 +102,7 @@ fold: Op = ArrayOp(
     _fold,
     lambda g, out, patches, window, shape: unfold(g, window=window, fill=0),
     integers=True,
+    kind="linear",
 )
 
 
@@ -131,8 +134,11 @@ conv2d = ArrayOp(
     "conv2d",
     _conv2d,
     lambda g, out, p, w, *b: reshape(_matrix(w, 1).mT @ _by_channel(g), shape=p.shape),
-    lambda g, out, p, w, *b: reshape(_by_channel(g) @ _matrix(p, 2).mT, shape=w.shape),
+    lambda g, out, p, w, *b: reshape(
+        products.product(_by_channel(g), _matrix(p, 2).mT), shape=w.shape
+    ),
     lambda g, out, p, w, b: reduce_sum(_by_channel(g), dims=(1,), keepdim=False),
+    kind="product",
 )
 
 
@@ -140,7 +146,7 @@ def _max_pool2d_rule(g: Any, out: Any, patches: Any, priority: Any) -> Any:
     def per_window(images: Any) -> Any:
         return reshape(_by_channel(images), shape=(patches.shape[0], 1, *patches.shape[2:]))
 
-    claim = ((patches == per_window(out)) | (patches != patches)) * priority  # NaN wins too
+    claim = gate(priority, (patches == per_window(out)) | (patches != patches))  # NaN wins too
     return gate(per_window(g), claim == amax(claim, dims=(1,), keepdim=True))
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from ..engine.node import Node
 from ..engine.value import Value
 from ..errors import GraphError, ShapeError
-from ..ops.arrays import Array, quietly
+from ..ops.arrays import Array
 from ..ops.piecewise import absolute, gate
+from ..ops.quiet import quietly
 from .pack import Pack, State
 
 
@@ -59,26 +60,23 @@ class Optimizer:
         """Forget the gradients, so that the next `backward` does not add to them."""
         for p in self.parameters:
             if set_to_none:
-                p._grad = None
-            elif p._grad is not None:
+                p.raw_grad = None
+            elif p.raw_grad is not None:
                 p.grad = 0.0
 
     @quietly
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
-        active = [
-            p
-            for p in self.parameters
-            if p._tracked and (p._grad is not None or isinstance(p, Value))
-        ]
+        active = [p for p in self.parameters if p.raw_grad is not None and p.requires_grad]
         for pack in self.packs_of(active):
-            moved = self.update(pack.flat, pack.gradient(), pack.state, self._lr, pack.steps + 1)
-            if len(pack.state) > len(self.memory):
-                raise self._unlisted(pack.state)
-            pack.steps += 1
-            pack.assign(moved.astype(pack.dtype, copy=False))
-            if pack.steps % 64 == 0:
-                pack.state = {name: without_dust(x) for name, x in pack.state.items()}
+            state, t = pack.state, pack.steps + 1
+            moved = self.update(pack.flat, pack.gradient(), state, self._lr, t)
+            if len(state) > len(self.memory):
+                raise self._unlisted(state)
+            pack.assign(moved)
+            pack.steps = t
+            if t % 64 == 0:
+                pack.state = {name: without_subnormals(x) for name, x in state.items()}
 
     def _unlisted(self, state: State) -> TypeError:
         names = [name for name in state if name not in self.memory]
@@ -171,7 +169,7 @@ class Optimizer:
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in self.settings().items())})"
 
 
-def without_dust(x: Any) -> Array:
+def without_subnormals(x: Any) -> Array:
     """Zero what is about to decay into subnormal numbers, on which a processor is very slow."""
     info = np.finfo(x.dtype)
     return gate(x, ~(absolute(x) < float(info.tiny / info.eps)))  # type: ignore[no-any-return]

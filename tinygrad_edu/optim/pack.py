@@ -12,7 +12,7 @@ from ..ops.arrays import Array
 
 State = dict[str, Any]
 
-_DATA, _GRAD, _VALUE_GRAD = attrgetter("_data"), attrgetter("_grad"), attrgetter("grad")
+_DATA, _GRAD = attrgetter("raw"), attrgetter("raw_grad")
 
 
 class Pack:
@@ -27,31 +27,28 @@ class Pack:
             (slice(*span), p.shape) for span, p in zip(pairwise(edges), parameters, strict=True)
         ]
         self.state = {name: self.join([state[name] for state in states]) for name in states[0]}
-        self.flat = self.join([p._data for p in parameters])
+        self.flat = self.join([p.raw for p in parameters])
         self.pieces: list[Any] = []  # what each parameter was last given
 
     def join(self, pieces: list[Any]) -> Array:
         if self.of_values:
             return np.array(pieces, np.float64)
-        return np.concatenate(pieces, None).astype(self.dtype, copy=False)
+        return np.concatenate(pieces, None, dtype=self.dtype)
 
     def split(self, flat: Array) -> list[Any]:
-        return (
-            flat.tolist()
-            if self.of_values
-            else [flat[span].reshape(shape) for span, shape in self.places]
-        )
+        if self.of_values:
+            return flat.tolist()  # type: ignore[no-any-return]
+        return [flat[span].reshape(shape) for span, shape in self.places]
 
     def gradient(self) -> Array:
-        return self.join(list(map(_VALUE_GRAD if self.of_values else _GRAD, self.parameters)))
+        return self.join(list(map(_GRAD, self.parameters)))
 
     def assign(self, flat: Array) -> None:
         """Give the parameters new numbers. The old arrays stay as they are, for the graphs."""
-        self.flat, self.pieces = flat, self.split(flat)
+        self.flat = flat if flat.dtype is self.dtype else flat.astype(self.dtype)
+        self.pieces = self.split(self.flat)
         for i, parameter in enumerate(self.parameters):
-            parameter._data = self.pieces[i]
-            if not self.of_values:
-                parameter._writer = None
+            parameter.replace(self.pieces[i])
 
     def is_current(self) -> bool:
         """False once anything else has written to a parameter, or been handed its `.data`."""

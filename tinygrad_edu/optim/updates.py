@@ -99,6 +99,7 @@ class AdamW(Adam):
 
     >>> from tinygrad_edu import Value
     >>> w = Value(1.0)
+    >>> (0 * w).backward()
     >>> AdamW([w], lr=0.5, weight_decay=0.5).step()
     >>> w.data
     0.75
@@ -155,7 +156,7 @@ class RMSprop(Optimizer):
             g = g + self.weight_decay * p
         v = average(state, "square_avg", g * g, self.alpha)
         if self.centered:
-            v = v - average(state, "grad_avg", g, self.alpha) ** 2
+            v = np.maximum(v - average(state, "grad_avg", g, self.alpha) ** 2, 0)  # it may round
         g = g / (np.sqrt(v) + self.eps)
         if self.momentum:
             state["momentum_buffer"] *= self.momentum

@@ -11,13 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from ..checks.layer_gradients import gradients_by_layer
 from ..engine.node import Node
 from ..engine.tensor import Tensor
-from ..engine.transforms import grad, value_and_grad
 from ..functions.shaping import reshape
 from ..nn import Module
 from ..nn import functional as F
 from ..nn.data import in_mode
 from ..ops import Op
 from ..ops.arrays import Array
+from ..transforms.reverse import grad, value_and_grad
 from . import style
 
 Function = Callable[..., Any]

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from ..datasets import Dataset
-from ..engine.transforms import jacobian
 from ..errors import ShapeError
 from ..models import Model
 from ..nn import Maxout, Module, Sequential
 from ..nn.activations import Activation
 from ..nn.data import outputs
 from ..ops.arrays import Array
+from ..transforms.jacobians import jacobian
 from . import plane, style
 
 

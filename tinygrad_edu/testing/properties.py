@@ -13,10 +13,11 @@ from ..checks.gradcheck.subject import upstream
 from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
-from ..engine.transforms import gradients
 from ..engine.value import Value
 from ..ops import Op
-from ..ops.arrays import Array, Shape, quietly
+from ..ops.arrays import Array, Shape
+from ..ops.quiet import quietly
+from ..transforms.reverse import gradients
 from .strategies import Call, Strategy, arrays, calls, elementwise, numbers
 
 

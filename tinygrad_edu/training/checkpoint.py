@@ -94,7 +94,7 @@ def _training(model: Module, optimizer: Optimizer, arrays: files.Arrays) -> dict
     """All that training needs to go on. The arrays among it are added to `arrays`."""
     saved, names = optimizer.state_dict(), _parameter_names(model, optimizer)
     for i, (p, state) in enumerate(zip(optimizer.parameters, saved["state"], strict=True)):
-        arrays.setdefault(names[i], np.asarray(p._snapshot()))
+        arrays.setdefault(names[i], np.asarray(p.snapshot()))
         arrays |= {f"{OPTIMIZER_PREFIX}{i}/{name}": x for name, x in state.items()}
     scheduler = optimizer.scheduler
     return {
@@ -145,7 +145,7 @@ def _resume(model: Module, optimizer: Optimizer, arrays: files.Arrays, saved: An
     _check_same_training(saved, optimizer, names)
     for name, p in zip(names, optimizer.parameters, strict=True):
         if name in others:
-            p.data = _checked(name, others[name], p)
+            p.replace(_checked(name, others[name], p))
     optimizer.load_state_dict({**saved, "state": states})
     if optimizer.scheduler is not None:
         optimizer.scheduler.load_state_dict(saved["scheduler_state"])

@@ -62,7 +62,7 @@ class Objective:
 
     def graph(self, x: Array, y: Array) -> Any:
         """The forward pass: the loss on one batch, as a node."""
-        loss = self.loss(self.model(Tensor._make(x)), Tensor._make(y))
+        loss = self.loss(self.model(Tensor.wrap(x)), Tensor.wrap(y))
         if not hasattr(loss, "backward"):
             raise TypeError(
                 f"the loss must return a Tensor or a Value, not a {type(loss).__name__}. Compute "

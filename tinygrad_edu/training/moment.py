@@ -7,7 +7,6 @@ import numpy as np
 
 from ..engine.node import Node
 from ..engine.random import source
-from ..engine.tensor import Tensor
 from ..optim import Optimizer, Scheduler
 
 
@@ -26,7 +25,7 @@ class Moment:
         epoch: int = 0,
     ) -> None:
         self.epoch = epoch
-        self.data = {node: node._snapshot() for node in nodes}
+        self.data = {node: node.snapshot() for node in nodes}
         self._optimizer = optimizer
         self._random = source().bit_generator.state
         self._attributes: list[tuple[Any, dict[str, Any]]] = [
@@ -40,16 +39,13 @@ class Moment:
 
     def is_finite(self) -> bool:
         """Whether all the weights being trained are finite."""
-        weights = [self.data[p] for p in self._optimizer.parameters if p._tracked]
+        weights = [self.data[p] for p in self._optimizer.parameters if p.requires_grad]
         return not weights or bool(np.isfinite(np.concatenate(weights, axis=None)).all())
 
     def restore(self) -> None:
         """Go back to this moment. That can be done any number of times."""
         for node, data in self.data.items():
-            if isinstance(node, Tensor):
-                node._rebind(data)
-            else:
-                node._data = data
+            node.replace(data)
         for owner, attributes in self._attributes:
             vars(owner).update(attributes)
         # The optimizer now holds this moment's own arrays, and must go on with copies of them.

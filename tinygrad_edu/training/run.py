@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, NoReturn
@@ -141,7 +142,7 @@ class Run:
         if self.callback is None:
             return False
         with in_mode(self.modules, training=True):  # it may well call .eval()
-            answer = self.callback(self.history)
+            answer = copy_context().run(self.callback, self.history)  # or leave no_grad on
         self.settled = self.now(self.settled.epoch)  # it may have changed weights or settings
         return answer is True or answer is np.True_
 

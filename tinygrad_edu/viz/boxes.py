@@ -13,7 +13,7 @@ import numpy as np
 from ..engine.node import Node
 from ..inspection import Scope
 from ..inspection.numbers import number, size_of
-from ..ops.arithmetic import weighted_sum
+from ..ops.products import weighted_sum
 from .chain import Chain, Step
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, PAPER, SPACE, bold, cell, faint, table, text

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import Node
-from ..engine.shares import run_rule
+from ..engine.shares import acts_elementwise, run_rule
 from ..inspection import Network
-from ..ops import Op, losses, products
-from ..ops.arrays import quietly
+from ..ops import Op, products
+from ..ops.arrays import unwrap
+from ..ops.quiet import quietly
 from ..ops.reductions import sum_to
 from .notation import Formula, Partial, Quantity, plain
 from .symbols import NEGATION, Symbol, named, spell, symbol
@@ -141,12 +142,12 @@ class Chain(Network):
         slopes = _run_rules(node, due, _ones(g), node.saved) if has_slopes else {}
         steps = []
         for i in due:
-            source, local = node.inputs[i], _numbers(slopes.get(i))
+            source, local = node.inputs[i], unwrap(slopes.get(i))
             if local is not None and not (
-                _is_product(g, local, shares[i]) and _keeps_elements_apart(node, i, g, local)
+                _is_product(g, local, shares[i]) and (np.size(g) < 2 or acts_elementwise(node, i))
             ):
                 local = None
-            untidied_share = _numbers(untidied[i])
+            untidied_share = unwrap(untidied[i])
             acted = _nans(untidied_share, shares[i]) > _nans(shares[i], shares[i])
             name = plain((Partial(self.caption(node), self.caption(source)),))
             summed = np.size(untidied_share) != np.size(shares[i])
@@ -184,7 +185,7 @@ def too_large(what: str, limit: str, size: str) -> ValueError:
 def _role(op: Op | None, position: int) -> str:
     if op is products.linear:
         return ("x", "W", "b")[position]
-    return "target" if op and op.home == losses.__name__ and position == 1 else "c"
+    return "target" if op and op.kind == "loss" and position == 1 else "c"
 
 
 def _run_rules(node: Any, due: list[int], g: Any, operands: Any) -> dict[int, Any]:
@@ -197,20 +198,8 @@ def _ones(g: Any) -> Any:
     return 1.0 if type(g) is float else np.ones_like(g)
 
 
-def _numbers(x: Any) -> Any:
-    return x._data if isinstance(x, Node) else x
-
-
 def _nans(share: Any, like: Any) -> int:
     return int(np.isnan(sum_to(np.asarray(share), np.shape(like))).sum())
-
-
-def _keeps_elements_apart(node: Any, i: int, g: Any, local: Any) -> bool:
-    """A custom op may mix elements without saying so, and an even g would not show it."""
-    if node.op.builtin or np.size(g) < 2:
-        return True
-    uneven = np.linspace(1, 2, g.size, dtype=g.dtype).reshape(g.shape)
-    return _is_product(uneven, local, _numbers(_run_rules(node, [i], uneven, node.saved)[i]))
 
 
 def _is_product(g: Any, local: Any, share: Any) -> bool:

@@ -38,7 +38,7 @@ def read_columns(model: nn.Module, show: str) -> list[Column]:
 
     def read(parameter: Any) -> Any:
         original = originals[parameter]
-        found = original._data if show == "weights" else original.grad
+        found = original.raw if show == "weights" else original.grad
         return np.zeros(original.shape) if found is None else found
 
     chain, layers = _traced(twin)

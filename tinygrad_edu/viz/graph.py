@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.node import Node
 from ..inspection import Scope
-from ..ops.arithmetic import weighted_sum
+from ..ops.products import weighted_sum
 from .boxes import Labels, together
 from .chain import Chain, Step, too_large
 from .colours import ALARM_LINE, Scale

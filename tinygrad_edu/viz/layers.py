@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.node import Node
 from ..nn import BatchNorm1d, LayerNorm
-from ..ops import activations, arithmetic, losses, products
+from ..ops import activations, arithmetic, products
 from .chain import Chain
 
 
@@ -30,14 +30,14 @@ def find_layers(chain: Chain) -> list[Layer]:
     layers = [layer for node in chain.ops if (layer := _tensor_layer(chain, node))]
     calls: dict[Any, list[Node]] = defaultdict(list)  # of each neuron, one for each sample
     for node in chain.ops:
-        if node.op is arithmetic.weighted_sum:
+        if node.op is products.weighted_sum:
             calls[_identify(node, range(len(node.inputs) // 2))].append(node)
     neighbours: dict[Any, list[list[Node]]] = defaultdict(list)
     for sums in calls.values():
         n = len(sums[0].inputs) // 2
         neighbours[_identify(sums[0], range(n, 2 * n)), len(sums)].append(sums)
     layers += [_scalar_layer(chain, neurons) for neurons in neighbours.values()]
-    return sorted(layers, key=lambda layer: layer.sums[0]._order)
+    return sorted(layers, key=lambda layer: layer.sums[0].order)
 
 
 def _identify(node: Node, positions: range) -> tuple[Any, ...]:
@@ -66,7 +66,7 @@ def _activated(chain: Chain, z: Node) -> tuple[Node, str]:
 
 
 def _is_activation(node: Any) -> bool:
-    if len(node.inputs) > 1 or node.op.home == losses.__name__:
+    if len(node.inputs) > 1 or node.op.kind == "loss":
         return False
     return node.op.elementwise or node.op in (activations.softmax, activations.log_softmax)
 

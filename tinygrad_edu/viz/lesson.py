@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import Node
-from ..ops.arithmetic import weighted_sum
+from ..ops.products import weighted_sum
 from .chain import Chain, Step
 from .groups import title
 from .notation import Formula, Name, Partial, Quantity, Raised, grid, plain, substituted

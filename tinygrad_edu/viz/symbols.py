@@ -14,7 +14,7 @@ import numpy as np
 
 from ..engine.node import Node
 from ..functions.operand import ArrayOperand
-from ..ops import Op, arithmetic, indexing, piecewise, products, shapes
+from ..ops import Op, arithmetic, indexing, piecewise, powers, products, shapes
 from ..ops.arrays import Shape, as_array, shape_of
 from ..ops.op import Options
 from .notation import Formula, Function, Name, Partial, Piece, Quantity, Raised, is_one_word
@@ -48,7 +48,7 @@ class Symbol(ArrayOperand):
     """A formula together with its value, so that shapes and branches are those of the real run."""
 
     __slots__ = ("binding", "formula", "value")
-    _precedence = 10
+    precedence = 10
 
     def __init__(self, formula: Formula, value: Any, binding: int = ATOM) -> None:
         self.formula, self.value, self.binding = formula, value, binding
@@ -79,7 +79,7 @@ class Symbol(ArrayOperand):
         )
         return is_number and first.value == constant  # type: ignore[union-attr]
 
-    def _apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> "Symbol":
+    def apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> "Symbol":
         terms = [symbol(x) for x in operands]
         value = op(*(term.value for term in terms), **options)
         result = _simplified(op, terms, value) or [spell(op, terms, options)]
@@ -96,7 +96,7 @@ def symbol(x: Any) -> Symbol:
     """A symbol as it is, and a number or an array as a symbol that spells it."""
     if isinstance(x, Symbol):
         return x
-    x = x._data if isinstance(x, Node) else as_array(x) if isinstance(x, list | tuple) else x
+    x = x.raw if isinstance(x, Node) else as_array(x) if isinstance(x, list | tuple) else x
     return Symbol((Quantity(x),), x, NEGATION if np.ndim(x) == 0 and x < 0 else ATOM)
 
 
@@ -107,7 +107,7 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
         return _infix(op, first, terms[1])
     if op is arithmetic.neg:
         return Symbol(("−", *first.inside(PRODUCT)), None, NEGATION)
-    if op is arithmetic.power:
+    if op is powers.power:
         return Symbol((*first.inside(ATOM), Raised(terms[1].formula)), None, POWER)
     if op is shapes.permute and options["dims"] == (1, 0):
         return Symbol((*first.inside(ATOM), Raised(("T",))), None, POWER)
@@ -118,7 +118,7 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
         return spell(arithmetic.add, [product, terms[2]], {}) if terms[2:] else product
     if op is indexing.index:
         return Symbol((*first.inside(ATOM), "[", *_key(terms[1:], options), "]"), None)
-    if op is arithmetic.weighted_sum:
+    if op is products.weighted_sum:
         n = len(terms) // 2
         pairs = zip(terms[:n], terms[n:-1], strict=True)
         parts = [(*w.inside(PRODUCT), "·", *x.inside(PRODUCT)) for w, x in pairs]
@@ -220,7 +220,7 @@ def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
         return _outer(x, y) or _product(x, y)
     if op is products.matmul and any(t.spells(1) and t.numel() == 1 for t in terms):
         return _product(x, y)
-    if op in (arithmetic.div, arithmetic.power) and y.spells(1):
+    if op in (arithmetic.div, powers.power) and y.spells(1):
         return [x]
     if op is arithmetic.neg and x.spells(1):
         return [symbol(-1)]

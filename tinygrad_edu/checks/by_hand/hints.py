@@ -8,7 +8,8 @@ import numpy as np
 
 from ...engine.node import Node
 from ...inspection import Inspection
-from ...ops.arrays import Array, quietly
+from ...ops.arrays import Array
+from ...ops.quiet import quietly
 from ..wording import describe, shown
 from .rounding import agrees
 

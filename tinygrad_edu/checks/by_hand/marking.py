@@ -100,7 +100,7 @@ def _by_node(graph: Inspection, gradients: Mapping[Any, Any]) -> dict[Node, Any]
                 if key.requires_grad
                 else "It tracks no gradient: make it with requires_grad=True, and outside no_grad"
             )
-            name = key.label or f"the node that holds {shown(key._data)}"
+            name = key.label or f"the node that holds {shown(key.raw)}"
             raise ValueError(f"{name} is not in the graph. {why}")
         if key in given:
             raise ValueError(f"the gradient of {graph.names[key]} is given twice")
@@ -111,7 +111,7 @@ def _by_node(graph: Inspection, gradients: Mapping[Any, Any]) -> dict[Node, Any]
 def _numbers(x: Any) -> Any:
     if isinstance(x, list | tuple):
         return [_numbers(item) for item in x]
-    return x._data if isinstance(x, Node) else x
+    return x.raw if isinstance(x, Node) else x
 
 
 def _is_blank(x: Any) -> bool:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.arrays import Array, quietly
+from ...ops.arrays import Array
+from ...ops.quiet import quietly
 
 _DIGITS = 6  # a number with more significant digits than this was not typed
 

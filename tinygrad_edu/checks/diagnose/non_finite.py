@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine.node import Node
-from ...engine.shares import shares
+from ...engine.zero_rule import careful_shares
 from ...inspection import Inspection
 from ...ops import indexing, piecewise
 from ...ops.reductions import sum_to
@@ -79,7 +79,7 @@ def _blamed_operands(node: Any, mask: Any, nan_only: bool) -> list[Any]:
     elif _is_aligned(node):
         reach = [mask] * len(operands)
     elif node.op.builtin:  # an element went into the result if a gradient comes back to it
-        back = shares(node, np.asarray(mask, out.dtype), node.saved)
+        back = careful_shares(node, np.asarray(mask, out.dtype), node.saved)
         blamed = [b if g is None else b & (g != 0) for b, g in zip(bad, back, strict=True)]
         return blamed if any(map(_any, blamed)) else bad
     else:

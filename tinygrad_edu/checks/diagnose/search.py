@@ -2,7 +2,7 @@
 
 from ...engine.node import Node
 from ...inspection import Network
-from ...ops.arrays import quietly
+from ...ops.quiet import quietly
 from .depth import vanishing_or_exploding
 from .findings import Diagnosis
 from .misuse import accidental_broadcasts, applied_twice

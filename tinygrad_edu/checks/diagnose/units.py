@@ -151,7 +151,7 @@ def _layers(network: Network) -> Iterator[Units]:
         sources = [source for source in node.inputs if source is not None]
         parameter = network.parameter_in(sources) if sources else node
         if parameter is None:
-            parameter = owner[max(sources, key=lambda source: source._order)]
+            parameter = owner[max(sources, key=lambda source: source.order)]
         owner[node] = parameter
         if node.op in _KINDS and 0 not in node.shape and not _is_cost(network, node):
             count = node.shape[_unit_dim(node.shape, parameter)] if node.shape else 0

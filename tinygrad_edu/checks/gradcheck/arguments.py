@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.copying import borrowed
 from ...engine.node import Node
 from ...engine.tensor import Tensor
 from ...engine.value import Value
@@ -30,17 +31,11 @@ def subject_of(f: Function, inputs: tuple[Any, ...]) -> Iterator[Subject]:
     argument, as `lambda w: model(x)` does. Afterwards everything is put back.
     """
     arguments = _Arguments(f, inputs)
-    borrowed = [*(leaf for _, leaf in arguments.leaves), *(node for node, _ in arguments.buffers)]
-    slots = ("_data", "_grad", "_writer", "_grad_is_own")
-    before = [(x, slot, getattr(x, slot)) for x in borrowed for slot in slots if hasattr(x, slot)]
-    try:
+    with borrowed([*(leaf for _, leaf in arguments.leaves), *(x for x, _ in arguments.buffers)]):
         arguments.promote_integers()
         arguments.drop_unused_modules()
         arguments.keep_float64()
         yield arguments.subject()
-    finally:
-        for node, slot, content in before:
-            setattr(node, slot, content)
 
 
 class _Arguments:
@@ -63,7 +58,7 @@ class _Arguments:
                 if node.requires_grad and node.is_leaf:
                     self._adopt(f"{name}.{key}".lstrip("."), node)
                 elif isinstance(node, Tensor):
-                    self.buffers.append((node, node._snapshot()))
+                    self.buffers.append((node, node.snapshot()))
             return x
         if isinstance(x, dict):
             return {key: self._adopt(f"{name}[{key!r}]", item) for key, item in x.items()}
@@ -84,7 +79,7 @@ class _Arguments:
 
         def call() -> Named:
             for node, data in self.buffers:  # such as running means, which each call moves
-                node._rebind(data.astype(np.float64 if data.dtype.kind == "f" else data.dtype))
+                node.replace(data.astype(np.float64 if data.dtype.kind == "f" else data.dtype))
             return _outputs("f", self.f(*given))
 
         return Subject(call, list(self.leaves))
@@ -151,7 +146,7 @@ def _is_collection(x: Any) -> bool:
 
 
 def _numbers(x: Any) -> Any:
-    return x._data if isinstance(x, Node) else x if np.isscalar(x) else as_array(x)
+    return x.raw if isinstance(x, Node) else x if np.isscalar(x) else as_array(x)
 
 
 def _kind(x: Any) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine.node import Node
-from ...engine.shares import shares
+from ...engine.zero_rule import careful_shares
 from ...ops.arrays import dtype_of, shape_of
 from .comparison import KINK, ROUNDING, Comparison, Discrepancy, Doubt
 from .differences import EPSILON
@@ -112,7 +112,7 @@ def _terms(node: Node, g: Any, low: Node, high: Node, run: Run) -> list[float]:
     """g · Δout, and then -share · Δinput for each input."""
     if not np.all(np.isfinite(g)):
         return []  # the trouble began nearer to the output
-    slopes = [-g, *shares(node, g, node.saved, run.wanted)]
+    slopes = [-g, *careful_shares(node, g, node.saved, run.wanted)]
     terms = []
     for slope, before, after in zip(slopes, low.saved, high.saved, strict=True):
         if slope is not None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine.grad_mode import enable_grad
-from ...ops.arrays import quietly
+from ...ops.quiet import quietly
 from .arguments import subject_of
 from .blame import SUSPECTS, Detective, Leak, is_custom
 from .comparison import Agreement, Comparison, Discrepancy, Doubt

@@ -61,10 +61,24 @@ class Comparison:
         if not finite.all():
             yield Doubt(np.flatnonzero(~finite), UNDEFINED)
         elements = np.flatnonzero(finite)
+        if 0 < elements.size <= ONE_BY_ONE and self.gauge.defined.all():
+            is_plain = self._plainly_agree(elements)
+            if is_plain.any():
+                yield Agreement(elements[is_plain], precise=True)
+            elements = elements[~is_plain]
         if elements.size:
             count = elements.size if elements.size <= ONE_BY_ONE else GROUPS
             for group in np.array_split(elements, count):
                 yield from self._judge_group(group)
+
+    def _plainly_agree(self, elements: Array) -> Array:
+        """Most elements agree so closely that two evaluations each are proof enough."""
+        measured, analytic = self.gauge.survey(elements), self.analytic[:, elements].T
+        slack = TOLERANCE * np.abs(analytic)
+        is_close = np.isfinite(analytic) & (np.abs(analytic - measured.slope) <= slack)
+        is_sharp = measured.smooth & (measured.error <= 10 * slack)
+        is_still = measured.flat & (analytic == 0) & (measured.error <= NEGLIGIBLE)
+        return ((is_close & is_sharp) | is_still).all(axis=1)  # type: ignore[no-any-return]
 
     def _judge_group(self, group: Array) -> Iterator[Verdict]:
         verdict = self.judge(group)

@@ -94,11 +94,35 @@ class Gauge:
         powers = np.vander(gone if np.isfinite(gone).all() else _OFFSETS, 4, increasing=True)
         cubic = np.linalg.solve(powers.T @ powers, powers.T) @ rises
         misfit = np.abs(rises - powers @ cubic).max(axis=0)
-        reach = np.abs(rises).max(axis=0)
-        flat = reach == 0
-        # ln(1 + eˣ) is exactly 0 at -40: a flat result may have been rounded among larger numbers.
-        size = np.where(flat, np.maximum(self._size, max(np.abs(x).max(), 1)), self._size + reach)
-        rounding = np.spacing(size) * self._coarseness
+        flat, rounding = self._rounding(reach := np.abs(rises).max(axis=0), np.abs(x).max())
         smooth = misfit <= 1e-3 * reach + 16 * rounding
         error = _SAFETY * (misfit + rounding / 2) / length
         return Slopes(step, cubic[1] / length, error, flat, smooth)
+
+    def survey(self, elements: Array) -> Slopes:
+        """A first look, from one step to each side. Each field has a row for each element."""
+        x = self.point[elements, None]
+        steps = (x + 1e-5 * np.maximum(np.abs(x), 1)) - x
+        below, above = (
+            np.array(
+                [
+                    self.weights @ self.changes(*move)
+                    for move in zip(elements[:, None], side * steps, strict=True)
+                ]
+            )
+            for side in (-1, 1)
+        )
+        flat, rounding = self._rounding(
+            reach := np.maximum(np.abs(below), np.abs(above)), np.abs(x)
+        )
+        smooth = np.abs(above + below) <= 1e-3 * reach  # the two sides have the same slope
+        return Slopes(
+            steps, (above - below) / (2 * steps), _SAFETY * rounding / 2 / steps, flat, smooth
+        )
+
+    def _rounding(self, reach: Array, x: Array) -> tuple[Array, Array]:
+        """Where nothing changed; and how much rounding there may be in a change of that size."""
+        flat = reach == 0
+        # ln(1 + eˣ) is exactly 0 at -40: a flat result may have been rounded among larger numbers.
+        size = np.where(flat, np.maximum(self._size, np.maximum(x, 1)), self._size + reach)
+        return flat, np.spacing(size) * self._coarseness

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.shares import shares
+from ...engine.zero_rule import careful_shares
 from ...ops.arrays import Array, shape_of
 from .differences import Gauge, step_sizes
 from .subject import Subject, upstream
@@ -71,7 +71,7 @@ class _Evidence:
         self.errors, self.slopes = np.transpose([_best(gauge, start + e) for e in self.elements])
 
     def share(self, g: Any, operands: Sequence[Any] | None = None) -> Array:
-        return np.asarray(shares(self.node, g, operands or self.node.saved)[self.position])
+        return np.asarray(careful_shares(self.node, g, operands or self.node.saved)[self.position])
 
     def fits(self, share: Array) -> bool:
         gaps = np.abs(share.ravel()[self.elements] - self.slopes)
@@ -93,7 +93,7 @@ class _Evidence:
                     f"It is off by a transpose: it would be right with {name} transposed.",
                     self.share(g, (*saved[:i], x.mT, *saved[i + 1 :])),
                 )
-        for i, other in enumerate(shares(self.node, g, saved)):
+        for i, other in enumerate(careful_shares(self.node, g, saved)):
             if i != self.position and other is not None and shape_of(other) == given.shape:
                 yield f"The rule for input {i} belongs here: are they swapped?", np.asarray(other)
         if len(saved) == 2 and shape_of(saved[0]) == shape_of(saved[1]):

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from ...engine.backward import Grads, backpropagate, topological_order
 from ...engine.node import Node, next_order
 from ...engine.random import Generator, using
+from ...engine.shares import as_saved, operands_as_nodes
+from ...engine.sums import Grads
 from ...engine.tensor import Tensor, as_tensor
-from ...engine.transforms import operands_as_nodes
 from ...engine.value import Value
 from ...ops.arrays import Array, Shape, dtype_of
 from ...ops.shapes import cat, reshape, stack
+from ...transforms.reverse import between, pull_back
 from .differences import Gauge
 
 Named = list[tuple[str, Any]]
@@ -70,20 +70,16 @@ class Run:
             self.output = cat(*[reshape(node, shape=(-1,)) for node in nodes], dim=0)
         else:
             self.output = stack(*nodes, dim=0)
-        self.values = np.array(self.output._data, np.float64).ravel()
+        self.values = np.array(self.output.raw, np.float64).ravel()
 
-    def _is_new(self, node: Node) -> bool:
-        return node._order > self._start
+    @cached_property
+    def order(self) -> list[Node]:
+        """The leaves that were used, and the nodes on the way from them to the output."""
+        return between(self.leaves, self.output, since=self._start)
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """The ops on the way from the leaves to the output, in order."""
-        reached, nodes = set(self.leaves), []
-        for node in topological_order(self.output, self._is_new):
-            if self._is_new(node) and not reached.isdisjoint(node.inputs):
-                reached.add(node)
-                nodes.append(node)
-        return nodes
+        return [node for node in self.order if node.op is not None]
 
     @cached_property
     def wanted(self) -> set[Node]:
@@ -94,10 +90,10 @@ class Run:
         output = self.output
         g = seed.item() if isinstance(output, Value) else seed.reshape(output.shape).copy()
         try:
-            return backpropagate(self.nodes, g, self.wanted) if self.nodes else {output: g}
+            return pull_back(self.order, g)
         except Exception:  # go the slower way, which knows whose rule it was
             advice = "If shapes do not fit, look for a missing transpose."
-            self._walk(g, attrgetter("saved"), advice)
+            self._walk(g, as_saved, advice)
             raise
 
     def gradient(self, seed: Array) -> Array:
@@ -121,9 +117,7 @@ class Run:
             return operands_of(node)
 
         try:
-            return (
-                backpropagate(self.nodes, g, self.wanted, visit) if self.nodes else {self.output: g}
-            )
+            return pull_back(self.order, g, visit)
         except Exception as error:
             error.add_note(f"This came from a rule of the op {visited[-1].name!r}. {advice}")
             raise error from None
@@ -135,7 +129,7 @@ class Subject:
     def __init__(self, call: Callable[[], Named], leaves: Named, point: Array | None = None):
         self.call, self.named, self.inputs = call, leaves, Layout(leaves)
         self.leaves: list[Any] = [leaf for _, leaf in leaves]
-        self.point = flattened([x._data for x in self.leaves]) if point is None else point
+        self.point = flattened([x.raw for x in self.leaves]) if point is None else point
 
     @classmethod
     def of_node(cls, node: Any, scale: float = 1.0) -> "Subject":
@@ -162,10 +156,8 @@ class Subject:
         """Give the leaves these numbers."""
         edges = self.inputs.edges
         for i, (leaf, shape) in enumerate(zip(self.leaves, self.inputs.shapes, strict=True)):
-            if isinstance(leaf, Value):
-                leaf._data = float(point[edges[i]])
-            else:
-                leaf._rebind(point[edges[i] : edges[i + 1]].reshape(shape).copy())
+            part = point[edges[i] : edges[i + 1]]
+            leaf.replace(part.item() if isinstance(leaf, Value) else part.reshape(shape).copy())
 
     def run(self, point: Array) -> Run:
         self.place(point)

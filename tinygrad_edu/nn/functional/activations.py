@@ -51,7 +51,7 @@ def relu(x: Any) -> Any:
     Tensor([0., 3.])
     """
     x = as_node(x)
-    return x._apply(piecewise.relu, (x,), {})
+    return x.apply(piecewise.relu, (x,), {})
 
 
 def leaky_relu(x: Any, negative_slope: float = 0.01) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.tensor import Tensor
 from ...errors import LabelError
-from ...functions.shaping import numbers as numbers
 from ...functions.shaping import stacked
+from ...ops.arrays import numbers as numbers
 from ...ops.checks import all_below, require
 from ...ops.shapes import cast
 

@@ -40,8 +40,7 @@ def cross_entropy(
     """
     if weight is None and ignore_index < 0 and not label_smoothing and _is_usual(output, target):
         check_reduction(reduction)
-        options = {"reduction": reduction, "memo": []}
-        return Tensor._apply(losses.cross_entropy, (output, target), options)
+        return Tensor.apply(losses.cross_entropy, (output, target), {"reduction": reduction})
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     output, target = as_node(output), stacked(target)
@@ -108,7 +107,7 @@ def nll_loss(
 
 def _is_usual(output: Any, target: Any) -> bool:
     """Whether these are a matrix of scores and a vector of valid labels, and so need no work."""
-    labels = target._data if type(target) is Tensor else target
+    labels = target.raw if type(target) is Tensor else target
     if type(output) is not Tensor or type(labels) is not np.ndarray:
         return False
     shape = output.shape

@@ -11,10 +11,11 @@ from ...engine.tensor import Tensor
 from ...errors import ShapeError
 from ...functions.dimensions import sizes
 from ...ops import activations, products
-from ...ops.arrays import quietly, shape_of
+from ...ops.arrays import shape_of
 from ...ops.losses import is_class
 from ...ops.piecewise import gate, where
-from ...ops.reductions import count, total
+from ...ops.quiet import quietly
+from ...ops.reductions import count, deviation, total
 from ...ops.shapes import cast
 from .arguments import as_node, numbers, whole_numbers
 
@@ -35,7 +36,7 @@ def linear(x: Any, weight: Any, bias: Any = None) -> Any:
         raise ShapeError(
             f"Linear expects {weight_shape[1]} features but the input has {given} (shape {shape})"
         )
-    return Tensor._apply(products.linear, (x, weight) if bias is None else (x, weight, bias), {})
+    return Tensor.apply(products.linear, (x, weight) if bias is None else (x, weight, bias), {})
 
 
 def embedding(x: Any, weight: Any, padding_idx: int | None = None) -> Any:
@@ -61,7 +62,7 @@ def one_hot(labels: Any, num_classes: int = -1) -> Tensor:
     if num_classes == -1:
         num_classes = int(np.max(numbers(labels), initial=0)) + 1
     labels = whole_numbers(labels, num_classes, "the labels of one_hot")
-    return Tensor._make(cast(is_class(labels, num_classes), dtype=np.dtype(np.int64)))
+    return Tensor.wrap(cast(is_class(labels, num_classes), dtype=np.dtype(np.int64)))
 
 
 def dropout(x: Any, p: float = 0.5, training: bool = True) -> Any:
@@ -148,12 +149,11 @@ def batch_norm(
         if not all(isinstance(running, Tensor | None) for running in (running_mean, running_var)):
             raise TypeError("batch_norm updates running_mean and running_var, so give it Tensors")
         if running_mean is not None or running_var is not None:
-            centre = total(x._data, dims, True) / n
-            spread = total((x._data - centre) ** 2, dims, False) / (n - 1)
-            for running, latest in ((running_mean, centre.reshape(-1)), (running_var, spread)):
+            centre = total(x.raw, dims, False) / n
+            spread = total(deviation(x.raw, dims=dims) ** 2, dims, False) / (n - 1)
+            for running, latest in ((running_mean, centre), (running_var, spread)):
                 if running is not None:
-                    moved = (1 - momentum) * running._data + momentum * latest
-                    running._rebind(moved.astype(running.dtype))
+                    running.overwrite(Tensor.wrap((1 - momentum) * running.raw + momentum * latest))
         standard = activations.standardize(x, dims=dims, eps=float(eps))
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm needs running_mean and running_var unless training=True")
