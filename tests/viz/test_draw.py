@@ -279,7 +279,7 @@ def test_threads_draw_the_same_picture():
 def test_a_fresh_process_needs_no_system_graphviz_and_keeps_stderr_for_the_user(tmp_path):
     program = """
 import os, tinygrad_edu as tg
-from tinygrad_edu.viz import picture
+from tinygrad_edu.viz.pictures import picture
 
 def noisy(*arguments, run=picture._run_graphviz):
     os.write(2, b"mine\\n")

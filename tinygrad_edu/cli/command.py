@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 from .. import __version__
 from ..viz.draw import draw
 from ..viz.explain import explain
-from ..viz.picture import FORMATS, suffix_of
+from ..viz.files import suffix_of
+from ..viz.pictures.picture import FORMATS
 from ..viz.stepper import stepper
 from .expression import FUNCTIONS, Mistake, evaluate, read_variables
 

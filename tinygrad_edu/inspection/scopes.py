@@ -18,6 +18,10 @@ class Scope:
     outputs: list[Node] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)  # those that no inner call made, in order
 
+    @property
+    def title(self) -> str:
+        return f"{type(self.module).__name__} {self.name}".rstrip()
+
 
 def find_scopes(order: Sequence[Node]) -> list[Scope]:
     """The module calls in a graph, in the order in which they began."""

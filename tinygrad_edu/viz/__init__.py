@@ -1,9 +1,9 @@
-"""Seeing backpropagation. Start at `draw`, `explain` or `stepper`.
+"""Seeing backpropagation. Start at `draw`, `explain` or `stepper`, and then read, in this order:
 
-All three show a `chain`: the graph's edges, with the formulas that `symbols` spell in `notation`.
+formulas/       what all three show: the graph's edges, each with its formula and its numbers
+explanations/   those as equations, in text, HTML or LaTeX
+pictures/       those as boxes and arrows, and a model as its neurons
 
-a graph's picture   graph, boxes, groups
-a model's picture   network, from columns and layers
-any picture         picture, dot, svg, colours
-an explanation      lesson, set out by document and written by as_text, as_html or as_latex
+Only `pictures/` needs Graphviz. The stepper is a picture beside an explanation's equations, with
+a script from `assets/`, which `files` reads.
 """

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from ..engine.node import Node
 from ..nn import Module
-from .chain import Chain
-from .graph import GraphPicture
-from .network import network_picture
-from .picture import Picture
+from .formulas.chain import Chain
+from .pictures.graph import GraphPicture
+from .pictures.network import network_picture
+from .pictures.picture import Picture
 
 Layer = str | int | Module
 

@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..engine.node import Node
-from .as_html import ROOT_CLASSES, HtmlWriter, asset, page
-from .as_latex import PREAMBLE, LatexWriter
-from .as_text import TextWriter
-from .chain import Chain, Step
-from .layers import Layer, find_layers
-from .picture import suffix_of
+from .explanations.as_html import ROOT_CLASSES, HtmlWriter
+from .explanations.as_latex import PREAMBLE, LatexWriter
+from .explanations.as_text import TextWriter
+from .files import asset, page, suffix_of
+from .formulas.chain import Chain, Step
+from .formulas.layers import Layer, find_layers
 
 MOST_NODES = 2000
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..engine.node import Node
-from .as_html import ROOT_CLASSES, HtmlWriter, asset, page
-from .chain import Chain
 from .draw import one_of
-from .graph import GraphPicture
-from .lesson import Equation, backward, forward, given, start
-from .picture import suffix_of
+from .explanations.as_html import ROOT_CLASSES, HtmlWriter
+from .explanations.lesson import Equation, backward, forward, given, start
+from .files import asset, page, suffix_of
+from .formulas.chain import Chain
+from .pictures.graph import GraphPicture
 
 MOST_NODES = 300
 

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 
-from .chain import Chain
-from .layers import Layer
+from ..formulas.chain import Chain
+from ..formulas.layers import Layer
+from ..formulas.notation import Formula, Function, Name, Partial, Quantity
 from .lesson import Equation, Passage, backward, forward, given, results, start
-from .notation import Formula, Function, Name, Partial, Quantity
 
 
 class Writer(ABC):

@@ -1,7 +1,7 @@
 """Symbols. Run on these, an op's own rule spells out its formula.
 
 >>> from tinygrad_edu.ops.elementary import tanh
->>> from tinygrad_edu.viz.notation import plain
+>>> from tinygrad_edu.viz.formulas.notation import plain
 >>> g, y, x = named("g", 1.0), named("y", 0.0), named("x", 0.0)
 >>> plain(tanh.rules[0](g, y, x).formula)
 'g·(1 − y²)'
@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..functions.operand import ArrayOperand
-from ..ops import Op, arithmetic, indexing, piecewise, powers, products, shapes
-from ..ops.arrays import Shape, as_array, shape_of
-from ..ops.op import Options
+from ...engine.node import Node
+from ...functions.operand import ArrayOperand
+from ...ops import Op, arithmetic, indexing, piecewise, powers, products, shapes
+from ...ops.arrays import Shape, as_array, shape_of
+from ...ops.op import Options
 from .notation import Formula, Function, Name, Partial, Piece, Quantity, Raised, is_one_word
 
 # How tightly a formula holds together. A looser one needs brackets inside a tighter one.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.numbers import number, size_of
+from ...inspection.numbers import number, size_of
 
 SMALL = 16  # a tensor of up to this many elements shows them
 SMALL_SIDE = 6  # unless it has more rows or columns than this

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.numbers import feature_name, number
-from ..nn import Module
+from ...inspection.numbers import feature_name, number
+from ...nn import Module
 from .colours import Scale
 from .columns import read_columns
 from .dot import PAPER, bold, cell, faint, new_graph, table, text

@@ -5,9 +5,9 @@ from textwrap import indent
 
 import numpy as np
 
+from ..formulas.notation import Formula, Quantity, grid, plain, printable, summary
 from .document import Writer
 from .lesson import Equation, Passage
-from .notation import Formula, Quantity, grid, plain, printable, summary
 
 WIDTH = 96
 

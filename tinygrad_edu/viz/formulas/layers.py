@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..nn import BatchNorm1d, LayerNorm
-from ..ops import activations, arithmetic, products
+from ...engine.node import Node
+from ...nn import BatchNorm1d, LayerNorm
+from ...ops import activations, arithmetic, products
 from .chain import Chain
 
 

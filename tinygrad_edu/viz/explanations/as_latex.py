@@ -5,10 +5,8 @@ import unicodedata
 
 import numpy as np
 
-from ..inspection.numbers import number
-from .document import Writer
-from .lesson import Equation, Passage
-from .notation import (
+from ...inspection.numbers import number
+from ..formulas.notation import (
     Formula,
     Function,
     Name,
@@ -21,6 +19,8 @@ from .notation import (
     printable,
     summary,
 )
+from .document import Writer
+from .lesson import Equation, Passage
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import nn
-from ..engine.grad_mode import enable_grad
-from ..engine.node import Node
-from ..engine.tensor import Tensor
-from ..engine.value import Value
-from ..errors import GraphError
-from ..functions.shaping import stacked
-from ..nn.scalar import Neuron
-from ..ops import products
-from .chain import Chain
-from .layers import Layer, find_layers
+from ... import nn
+from ...engine.grad_mode import enable_grad
+from ...engine.node import Node
+from ...engine.tensor import Tensor
+from ...engine.value import Value
+from ...errors import GraphError
+from ...functions.shaping import stacked
+from ...nn.scalar import Neuron
+from ...ops import products
+from ..formulas.chain import Chain
+from ..formulas.layers import Layer, find_layers
 
 MOST_LAYERS = 50
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import graphviz
 
-from .notation import printable
+from ..formulas.notation import printable
 
 INK, FAINT, LINE, PAPER = "#1b1f24", "#3d4550", "#78828e", "#ffffff"
 FONT = "Helvetica,Arial,sans-serif"

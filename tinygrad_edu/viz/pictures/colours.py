@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.numbers import number, size_of
+from ...inspection.numbers import number, size_of
 from .dot import LINE, PAPER, cell, faint, table
 
 # The deepest fills, which dark text can still be read on.

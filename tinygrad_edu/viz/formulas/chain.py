@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..engine.shares import acts_elementwise, run_rule
-from ..inspection import Network
-from ..ops import Op, products
-from ..ops.arrays import unwrap
-from ..ops.quiet import quietly
-from ..ops.reductions import sum_to
+from ...engine.node import Node
+from ...engine.shares import acts_elementwise, run_rule
+from ...inspection import Network
+from ...ops import Op, products
+from ...ops.arrays import unwrap
+from ...ops.quiet import quietly
+from ...ops.reductions import sum_to
 from .notation import Formula, Partial, Quantity, plain
 from .symbols import NEGATION, Symbol, named, spell, symbol
 

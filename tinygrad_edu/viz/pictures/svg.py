@@ -3,8 +3,8 @@
 import re
 from xml.etree.ElementTree import Element, fromstring, tostring
 
+from ..formulas.notation import printable
 from .dot import FONT, FONT_SIZE, INK
-from .notation import printable
 
 # Said once, on the root, instead of on every piece of text.
 _INHERITED = {"font-family": FONT, "font-size": str(FONT_SIZE), "fill": INK, "text-anchor": "start"}

@@ -1,14 +1,12 @@
 """An explanation for a notebook or a browser. It takes its colours from the page around it."""
 
-import re
 from html import escape
-from importlib.resources import files
 
 import numpy as np
 
+from ..formulas.notation import Formula, Name, Piece, Quantity, Raised, grid, plain, printable
 from .document import Writer
 from .lesson import Equation, Passage
-from .notation import Formula, Name, Piece, Quantity, Raised, grid, plain, printable
 
 # Jupyter would read a label such as "$x$" as mathematics to typeset.
 ROOT_CLASSES = "tg mathjax_ignore tex2jax_ignore"
@@ -38,17 +36,6 @@ class HtmlWriter(Writer):
             f"<tr>{''.join(f'<td>{_formula(x)}</td>' for x in row)}</tr>" for row in rows
         )
         return f'<table class="tg-layers"><tr>{head}</tr>{body}</table>'
-
-
-def asset(name: str) -> str:
-    """One of the package's CSS, JavaScript or HTML files, without its indentation."""
-    content = (files(__package__) / "assets" / name).read_text(encoding="utf-8")
-    return re.sub(r"\n\s+", "\n", content).strip()
-
-
-def page(title: str, body: str) -> str:
-    """A whole HTML file, in the reader's light or dark theme."""
-    return asset("page.html").format(title=escape(printable(title)), body=body)
 
 
 def _formula(formula: Formula) -> str:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..inspection import Scope
-from ..ops.products import weighted_sum
+from ...engine.node import Node
+from ...inspection import Scope
+from ...ops.products import weighted_sum
+from ..formulas.chain import Chain, Step, too_large
 from .boxes import Labels, together
-from .chain import Chain, Step, too_large
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, cell, faint, new_graph, table
-from .groups import Groups, title
+from .groups import Groups
 from .picture import Picture
 
 MOST_NODES = 600
@@ -162,7 +162,7 @@ class GraphPicture:
             with graph.subgraph(
                 name=f"cluster_{self.ids[inside[0][1]]}_{len(inside[0][0])}"
             ) as part:
-                part.attr(label=f"<{faint(title(frame))}>", labelloc="t", labeljust="l")
+                part.attr(label=f"<{faint(frame.title)}>", labelloc="t", labeljust="l")
                 part.attr(style="rounded,filled", fillcolor="#f5f6f8", color="#d5d9df")
                 self._add_boxes(part, inside, distant)
 

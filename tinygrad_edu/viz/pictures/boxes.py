@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..inspection import Scope
-from ..inspection.numbers import number, size_of
-from ..ops.products import weighted_sum
-from .chain import Chain, Step
+from ...engine.node import Node
+from ...inspection import Scope
+from ...inspection.numbers import number, size_of
+from ...ops.products import weighted_sum
+from ..formulas.chain import Chain, Step
+from ..formulas.notation import grid, plain, quantity, summary
+from ..formulas.symbols import PRODUCT, symbol
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, PAPER, SPACE, bold, cell, faint, table, text
-from .groups import title
-from .notation import grid, plain, quantity, summary
-from .symbols import PRODUCT, symbol
 
 BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters
 
@@ -56,7 +55,7 @@ class Labels:
     def folded_box(self, scope: Scope, outputs: Sequence[Node]) -> str:
         """A whole module call: its parameters in two lines, then what comes out of it."""
         chain, parameters = self.chain, scope.module.parameters()
-        lines = [bold(title(scope))]
+        lines = [bold(scope.title)]
         if parameters:
             norms = [size_of(chain.grad(p)) for p in parameters if p in chain.users]
             lines.append(faint(f"{sum(math.prod(p.shape) for p in parameters):,} parameters"))

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..engine.node import Node
-from ..inspection import Scope
-from ..nn import Module, Sequential
-from ..nn.scalar import Neuron
-from .chain import Chain
+from ...engine.node import Node
+from ...inspection import Scope
+from ...nn import Module, Sequential
+from ...nn.scalar import Neuron
+from ..formulas.chain import Chain
 
 
 class Groups:
@@ -74,7 +74,3 @@ class Groups:
 
 def _is_several(layers: Any) -> bool:
     return isinstance(layers, Iterable) and not isinstance(layers, str | Module)
-
-
-def title(scope: Scope) -> str:
-    return f"{type(scope.module).__name__} {scope.name}".rstrip()

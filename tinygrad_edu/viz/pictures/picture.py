@@ -4,7 +4,6 @@ import base64
 import os
 import tempfile
 import threading
-from collections.abc import Collection
 from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
@@ -12,7 +11,8 @@ from pathlib import Path
 import graphviz
 import pygraphviz
 
-from .notation import printable
+from ..files import suffix_of
+from ..formulas.notation import printable
 from .svg import compact
 
 FORMATS = (".svg", ".png", ".pdf", ".dot")
@@ -53,13 +53,6 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"<{self._description}: see it with .save('picture.svg')>"
-
-
-def suffix_of(path: str | os.PathLike[str], what: str, known: Collection[str]) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in known:
-        raise ValueError(f"{what} can be saved as {', '.join(known)}, but not as {str(path)!r}")
-    return suffix
 
 
 @lru_cache(maxsize=1)  # a notebook asks for the same picture as SVG and as HTML

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
-from ..ops.products import weighted_sum
-from .chain import Chain, Step
-from .groups import title
-from .notation import Formula, Name, Partial, Quantity, Raised, grid, plain, substituted
-from .symbols import NEGATION, PRODUCT, joined, symbol
+from ...engine.node import Node
+from ...ops.products import weighted_sum
+from ..formulas.chain import Chain, Step
+from ..formulas.notation import Formula, Name, Partial, Quantity, Raised, grid, plain, substituted
+from ..formulas.symbols import NEGATION, PRODUCT, joined, symbol
 
 ZERO_RULE = "zero rule: a gradient of 0 stays 0 through an infinite or undefined slope"
 MOST_TERMS = 12  # of a sum of contributions, each of which has a line of its own already
@@ -61,7 +60,7 @@ def forward(chain: Chain, node: Node) -> Equation:
         *factors, bias = node.saved[1:]
         n = len(factors) // 2
         sides.append(_sum([*(w * x for w, x in zip(factors[:n], factors[n:], strict=True)), bias]))
-    note = f"in {title(chain.scope_of[node])}" if chain.place(node) else ""
+    note = f"in {chain.scope_of[node].title}" if chain.place(node) else ""
     return equation(*sides, (Quantity(chain.value(node)),), note=note)
 
 

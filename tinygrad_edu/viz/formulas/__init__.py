@@ -1,0 +1,7 @@
+"""The chain rule on a graph, with formulas.
+
+notation   a formula is a tuple of pieces: names, numbers and signs
+symbols    an op's rule, run on symbols, spells its own formula
+chain      a step for each edge of the backward pass
+layers     z, a and δ for each fully connected layer
+"""
