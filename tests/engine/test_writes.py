@@ -298,6 +298,8 @@ def test_a_gradient_that_was_read_is_not_changed_by_the_next_pass():
     first = x.grad
     x.backward()
     assert (first, x.grad) == ([1], [2])
+    with pytest.raises(ValueError, match="read-only"):
+        first *= 0
 
 
 def test_an_assigned_gradient_must_fit():

@@ -130,7 +130,7 @@ class Tensor(Writable):
                 f"a tensor had shape {g.shape} in the forward pass, but has {self.shape} now"
             )
         if self.raw_grad is not None or g.dtype is not self.raw.dtype:
-            total = 0 if self.raw_grad is None else self.raw_grad
+            total = 0 if self.raw_grad is None else memory.read_only(self.raw_grad)  # now stale
             g = QUIET.copy().run(np.add, total, g).astype(self.dtype, copy=False)
         self.raw_grad = g
 
