@@ -9,8 +9,10 @@ import numpy as np
 from . import models, nn, optim
 from .engine.random import Generator, current, source, using
 from .errors import MissingExtra
+from .models.multilayer import Widths
 from .nn.data import outputs
 from .ops.arrays import Array
+from .ops.numeric import Data
 from .training.fit import check_count, fit
 
 try:
@@ -40,7 +42,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         self,
         model: Callable[..., Any] | None = None,
         *,
-        hidden: Any = None,
+        hidden: Widths | None = None,
         model_options: Mapping[str, Any] | None = None,
         optimizer: Callable[..., optim.Optimizer] = optim.Adam,
         lr: float = 0.02,
@@ -50,7 +52,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         batch_size: int | None = 32,
         standardize: bool = True,
         compile: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.model, self.hidden, self.model_options = model, hidden, model_options
         self.optimizer, self.lr, self.optimizer_options = optimizer, lr, optimizer_options
@@ -81,7 +83,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
             raise KeyboardInterrupt  # or a search would score a half-trained model and go on
         self.scaler_, self.history_, self.model_ = scaler, history, model.eval()
 
-    def _scaler(self) -> Any:
+    def _scaler(self) -> StandardScaler:
         scaler = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
         return scaler.set_output(transform="default")  # arrays, whatever set_config says
 
@@ -123,14 +125,14 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
             )
         return model
 
-    def _inputs(self, x: Any) -> Any:
+    def _inputs(self, x: Data) -> Any:
         check_is_fitted(self)
         return self.scaler_.transform(validate_data(self, x, reset=False, dtype=np.float64))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _checked_for_fit(self, x: Any, y: Any, **checks: Any) -> Any:
+    def _checked_for_fit(self, x: Data, y: Data, **checks: Any) -> Any:
         # If this fit fails, the old model must not be paired with the new columns and classes.
         self.__dict__.pop("model_", None)
         return validate_data(self, x, y, dtype=np.float64, **checks)
@@ -173,18 +175,18 @@ class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
         self._train(X, numbers, len(self.classes_))
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Data) -> Any:
         """The label of each row."""
         inputs = self._inputs(X)
         return self.classes_[self.model_.predict(inputs)]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Data) -> Any:
         """For each row, the probability of each of `classes_`."""
         inputs = self._inputs(X)
         return self.model_.predict_proba(inputs)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Data) -> Array:
         """For each row, a score for each of `classes_`; or with two classes, the second one's."""
         inputs = self._inputs(X)
         scores = outputs(self.model_, inputs)
@@ -213,7 +215,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Adapter):  # type: ignore[mis
         self._train(X, self.target_scaler_.transform(columns), columns.shape[1])
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Data) -> Any:
         """The prediction for each row, shaped as the targets were."""
         inputs = self._inputs(X)
         columns = self.model_.predict(inputs).reshape(len(inputs), -1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..inspection import Inspection, Scope
 from ..inspection.numbers import number
+from ..ops.arrays import Array
 
 
 def shown(x: Any, digits: int = 4) -> str:
@@ -24,7 +25,7 @@ def shown(x: Any, digits: int = 4) -> str:
     return f"shape {x.shape}{span}" + (" with NaN" if numbers.size < x.size else "")
 
 
-def first_place(mask: Any) -> tuple[int, ...]:
+def first_place(mask: Array | bool) -> tuple[int, ...]:
     """The index of the first true element."""
     return tuple(map(int, np.unravel_index(np.argmax(mask), np.shape(mask))))
 

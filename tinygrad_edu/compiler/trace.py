@@ -231,13 +231,13 @@ def _trace_update(
     builder.check(builder.formula("is_number", "{0} == {0}", BOOL, gradient))
 
     t = t + 1
-    moved = optimizer.update(p, g, state, optimizer.lr, t)
+    moved = optimizer.update(p, g, state, optimizer.lr, t)  # type: ignore[arg-type]
     if len(state) > len(optimizer.memory):
         raise optimizer._unlisted(state)
     writes = [
         (slots.flat, moved),
         *[
-            (slots.state[name], without_subnormals(x))
+            (slots.state[name], without_subnormals(x))  # type: ignore[arg-type]
             for name, x in state.items()
             if instruction_of(builder, x) is not slots.state.get(name)
         ],

@@ -43,7 +43,7 @@ class Dataset:
     def __repr__(self) -> str:
         return f"Dataset(x: {self.x.shape}, y: {self.y.shape}, target_names={self.target_names})"
 
-    def rows(self, which: Any) -> Self:
+    def rows(self, which: slice | list[int] | NDArray[Any]) -> Self:
         """Some of the samples, chosen by a slice, by row numbers or by a mask.
 
         >>> data = Dataset([[0.5], [1.5]], [0, 1])
@@ -91,12 +91,14 @@ class Dataset:
         line = self._lined_up(random)
         return (self._without_and_with(line, np.arange(k, n, count), random) for k in range(count))
 
-    def _lined_up(self, random: Any) -> Any:
+    def _lined_up(self, random: np.random.Generator) -> NDArray[Any]:
         """Shuffled row numbers, class by class, so that evenly spaced places are a fair sample."""
         line = random.permutation(len(self.x))
         has_classes = self.y.ndim == 1 and self.y.dtype.kind != "f"
         return line[np.argsort(self.y[line], kind="stable")] if has_classes else line
 
-    def _without_and_with(self, line: Any, places: Any, random: Any) -> tuple[Self, Self]:
+    def _without_and_with(
+        self, line: NDArray[Any], places: NDArray[Any], random: np.random.Generator
+    ) -> tuple[Self, Self]:
         train, test = np.delete(line, places), line[places]
         return self.rows(random.permutation(train)), self.rows(random.permutation(test))

@@ -45,7 +45,7 @@ def moons(n_samples: int = 200, noise: float = 0.1, seed: int | None = 0) -> Dat
     (10, 2)
     """
 
-    def half_circle(label: Any, t: Any) -> Any:
+    def half_circle(label: NDArray[Any], t: NDArray[Any]) -> Any:
         arc = np.exp(1j * np.pi * t)
         return np.where(label == 0, arc, 1 + 0.5j - arc)
 
@@ -81,7 +81,7 @@ def spirals(
     array([30, 30, 30])
     """
 
-    def arm(label: Any, t: Any) -> Any:
+    def arm(label: NDArray[Any], t: NDArray[Any]) -> Any:
         return (0.1 + 0.9 * t) * np.exp(2j * np.pi * (turns * t + label / n_classes))
 
     return _scatter(arm, n_samples, n_classes, noise, seed)

@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError, ShapeError
-from ..functions.dimensions import sizes
-from ..ops.arrays import Shape, as_array, dtype_of, numbers, shape_of
+from ..functions.dimensions import Sizes, sizes
+from ..ops.arrays import Array, Shape, as_array, dtype_of, numbers, shape_of
+from ..ops.numeric import Data
+from .node import Node
 from .random import Generator, source
 from .tensor import Tensor
 
 
-def _filled(make: Callable[[Shape], Any], size: Any, options: dict[str, Any]) -> Tensor:
+def _filled(
+    make: Callable[[Shape], Any], size: tuple[Sizes, ...], options: dict[str, Any]
+) -> Tensor:
     """The size is given as f(2, 3), f((2, 3)) or f(size=(2, 3))."""
     return Tensor(make(sizes(size or (options.pop("size", ()),))), **options)
 
 
-def from_numpy(array: Any) -> Tensor:
+def from_numpy(array: Array) -> Tensor:
     """A tensor that shares the array's memory, so a write to either is seen by both.
 
     >>> array = np.zeros(2)
@@ -33,7 +37,7 @@ def from_numpy(array: Any) -> Tensor:
     return Tensor.sharing(np.asarray(array))
 
 
-def zeros(*size: Any, **options: Any) -> Tensor:
+def zeros(*size: Sizes, **options: Any) -> Tensor:
     """A tensor of zeros.
 
     >>> zeros(2)
@@ -42,7 +46,7 @@ def zeros(*size: Any, **options: Any) -> Tensor:
     return _filled(np.zeros, size, options)
 
 
-def ones(*size: Any, **options: Any) -> Tensor:
+def ones(*size: Sizes, **options: Any) -> Tensor:
     """A tensor of ones.
 
     >>> ones(2, dtype=int)
@@ -51,7 +55,7 @@ def ones(*size: Any, **options: Any) -> Tensor:
     return _filled(np.ones, size, options)
 
 
-def full(size: Any, fill_value: float, **options: Any) -> Tensor:
+def full(size: Sizes, fill_value: float, **options: Any) -> Tensor:
     """A tensor with one number everywhere.
 
     >>> full((2,), 0.5)
@@ -60,7 +64,7 @@ def full(size: Any, fill_value: float, **options: Any) -> Tensor:
     return Tensor(np.full(sizes((size,)), fill_value), **options)
 
 
-def zeros_like(x: Any, **options: Any) -> Tensor:
+def zeros_like(x: Node | Data, **options: Any) -> Tensor:
     """Zeros with the shape and dtype of x.
 
     >>> zeros_like([3.0, 4.0])
@@ -69,7 +73,7 @@ def zeros_like(x: Any, **options: Any) -> Tensor:
     return Tensor(np.zeros(shape_of(x), dtype_of(x)), **options)
 
 
-def ones_like(x: Any, **options: Any) -> Tensor:
+def ones_like(x: Node | Data, **options: Any) -> Tensor:
     """Ones with the shape and dtype of x.
 
     >>> ones_like([3, 4])
@@ -106,7 +110,7 @@ def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     return Tensor(np.linspace(start, end, steps), **options)
 
 
-def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+def rand(*size: Sizes, generator: Generator | None = None, **options: Any) -> Tensor:
     """Random numbers, uniform from 0 to 1.
 
     >>> rand(2, 3).shape
@@ -115,7 +119,7 @@ def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tens
     return _filled(source(generator).random, size, options)
 
 
-def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+def randn(*size: Sizes, generator: Generator | None = None, **options: Any) -> Tensor:
     """Random numbers, normal with mean 0 and variance 1.
 
     >>> randn(2, 3).shape
@@ -124,7 +128,7 @@ def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Ten
     return _filled(source(generator).standard_normal, size, options)
 
 
-def randn_like(x: Any, **options: Any) -> Tensor:
+def randn_like(x: Node | Data, **options: Any) -> Tensor:
     """`randn` with the shape and dtype of x.
 
     >>> randn_like([1.0, 2.0]).shape
@@ -135,9 +139,9 @@ def randn_like(x: Any, **options: Any) -> Tensor:
 
 
 def randint(
-    low: Any = 0,
+    low: int = 0,
     high: Any = None,
-    size: Any = None,
+    size: Sizes | None = None,
     *,
     generator: Generator | None = None,
     **options: Any,
@@ -166,7 +170,11 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> T
 
 
 def multinomial(
-    weights: Any, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+    weights: Data,
+    num_samples: int,
+    replacement: bool = False,
+    *,
+    generator: Generator | None = None,
 ) -> Tensor:
     """Draw positions with probabilities proportional to `weights`, from a vector or from each row.
 

@@ -4,7 +4,10 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Generator:
@@ -18,7 +21,7 @@ class Generator:
 
     def __init__(self, seed: int | None = None) -> None:
         self._seed = seed
-        self._source: Any = None
+        self._source: np.random.Generator | None = None
 
     def manual_seed(self, seed: int) -> Self:
         """Restart the stream from a seed."""
@@ -30,21 +33,21 @@ class Generator:
         return self._seed
 
     @property
-    def source(self) -> Any:
+    def source(self) -> "np.random.Generator":
         """The `numpy.random.Generator` behind this one."""
         if self._source is None:
             self._source = _numpy_generator(self._seed)
         return self._source
 
 
-def _numpy_generator(seed: int | None) -> Any:
+def _numpy_generator(seed: int | None) -> "np.random.Generator":
     from numpy.random import default_rng  # slow to import, and not every program needs it
 
     return default_rng(seed)
 
 
 _GLOBAL = Generator()
-_current: ContextVar[Any] = ContextVar("generator", default=_GLOBAL)
+_current: ContextVar[Generator] = ContextVar("generator", default=_GLOBAL)
 
 
 def manual_seed(seed: int) -> Generator:
@@ -55,18 +58,18 @@ def manual_seed(seed: int) -> Generator:
     >>> _ = manual_seed(0); a == randn(1).item()
     True
     """
-    generator: Generator = _current.get().manual_seed(seed)
+    generator = _current.get().manual_seed(seed)
     if generator is _GLOBAL:
         random.seed(int(seed))
     return generator
 
 
-def current() -> Any:
+def current() -> Generator:
     """The generator that is drawn from by default."""
     return _current.get()
 
 
-def source(generator: Generator | None = None) -> Any:
+def source(generator: Generator | None = None) -> "np.random.Generator":
     """The `numpy.random.Generator` to draw from."""
     return (generator or _current.get()).source
 

@@ -6,8 +6,10 @@ from functools import wraps
 from typing import Any
 
 from ..ops.arrays import Shape, shape_of
+from ..ops.numeric import Data, Numeric
 
 Dims = int | Sequence[int] | None
+Sizes = int | Sequence[int]  # one of several arguments, or all of them together
 
 
 def one_dim(dim: int, ndim: int) -> int:
@@ -17,7 +19,7 @@ def one_dim(dim: int, ndim: int) -> int:
     return int(dim) % ndim
 
 
-def many_dims(dim: Dims, x: Any) -> Shape:
+def many_dims(dim: Dims, x: Numeric | Data) -> Shape:
     """The dimensions of x that `dim` names, sorted. None names them all."""
     ndim = len(shape_of(x))
     if dim is None or (ndim == 0 and dim in (0, -1)):

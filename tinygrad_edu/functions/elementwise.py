@@ -7,9 +7,10 @@ import numpy as np
 
 from ..ops import arithmetic, elementary, piecewise, powers
 from ..ops.arrays import dtype_of
+from ..ops.numeric import Data, Numeric, Same
 
 
-def exp(x: Any) -> Any:
+def exp(x: Same) -> Same:
     """eˣ.
 
     >>> exp(0.0)
@@ -18,7 +19,7 @@ def exp(x: Any) -> Any:
     return elementary.exp(x)
 
 
-def log(x: Any) -> Any:
+def log(x: Same) -> Same:
     """The natural logarithm: -inf at 0, and NaN below.
 
     >>> log(0.0)
@@ -27,16 +28,16 @@ def log(x: Any) -> Any:
     return elementary.log(x)
 
 
-def log10(x: Any) -> Any:
+def log10(x: Same) -> Same:
     """ln x / ln 10.
 
     >>> log10(100.0)
     2.0
     """
-    return elementary.log(x) / math.log(10)
+    return elementary.log(x) / math.log(10)  # type: ignore[return-value]
 
 
-def log1p(x: Any) -> Any:
+def log1p(x: Same) -> Same:
     """ln(1 + x), accurate for tiny x.
 
     >>> log1p(1e-20)
@@ -45,7 +46,7 @@ def log1p(x: Any) -> Any:
     return elementary.log1p(x)
 
 
-def expm1(x: Any) -> Any:
+def expm1(x: Same) -> Same:
     """eˣ - 1, accurate for tiny x.
 
     >>> expm1(1e-20)
@@ -54,7 +55,7 @@ def expm1(x: Any) -> Any:
     return elementary.expm1(x)
 
 
-def square(x: Any) -> Any:
+def square(x: Same) -> Same:
     """x².
 
     >>> square([2, -3])
@@ -63,7 +64,7 @@ def square(x: Any) -> Any:
     return arithmetic.mul(x, x)
 
 
-def sqrt(x: Any) -> Any:
+def sqrt(x: Same) -> Same:
     """√x, and NaN below 0.
 
     >>> sqrt([4, 9])
@@ -72,7 +73,7 @@ def sqrt(x: Any) -> Any:
     return elementary.sqrt(x)
 
 
-def sin(x: Any) -> Any:
+def sin(x: Same) -> Same:
     """The sine of x radians.
 
     >>> sin(math.pi / 2)
@@ -81,7 +82,7 @@ def sin(x: Any) -> Any:
     return elementary.sin(x)
 
 
-def cos(x: Any) -> Any:
+def cos(x: Same) -> Same:
     """The cosine of x radians.
 
     >>> cos(math.pi)
@@ -90,7 +91,7 @@ def cos(x: Any) -> Any:
     return elementary.cos(x)
 
 
-def tanh(x: Any) -> Any:
+def tanh(x: Same) -> Same:
     """(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ), between -1 and 1.
 
     >>> tanh(800.0)
@@ -99,7 +100,7 @@ def tanh(x: Any) -> Any:
     return elementary.tanh(x)
 
 
-def sigmoid(x: Any) -> Any:
+def sigmoid(x: Same) -> Same:
     """σ(x) = 1 / (1 + e⁻ˣ), between 0 and 1.
 
     >>> sigmoid([-800, 0])
@@ -108,7 +109,7 @@ def sigmoid(x: Any) -> Any:
     return elementary.sigmoid(x)
 
 
-def relu(x: Any) -> Any:
+def relu(x: Same) -> Same:
     """max(x, 0). The slope at 0 is taken as 0.
 
     >>> relu([-1.0, 2.0])
@@ -117,7 +118,7 @@ def relu(x: Any) -> Any:
     return piecewise.relu(x)
 
 
-def abs(x: Any) -> Any:
+def abs(x: Same) -> Same:
     """|x|. The slope at 0 is taken as 0.
 
     >>> abs(-2.0)
@@ -126,7 +127,7 @@ def abs(x: Any) -> Any:
     return piecewise.absolute(x)
 
 
-def sign(x: Any) -> Any:
+def sign(x: Same) -> Same:
     """-1, 0 or +1. The slope is 0 everywhere.
 
     >>> sign([-3.0, 0.0, 2.0])
@@ -135,7 +136,7 @@ def sign(x: Any) -> Any:
     return piecewise.sign(x)
 
 
-def pow(x: Any, exponent: Any) -> Any:
+def pow(x: Numeric | Data, exponent: Numeric | Data) -> Any:
     """x ** exponent, and NaN where that is not a real number.
 
     >>> pow(-4.0, 0.5)
@@ -144,7 +145,7 @@ def pow(x: Any, exponent: Any) -> Any:
     return powers.power(x, exponent)
 
 
-def clamp(x: Any, min: Any = None, max: Any = None) -> Any:
+def clamp(x: Same, min: Numeric | Data | None = None, max: Numeric | Data | None = None) -> Same:
     """x, held between two bounds. The slope at a bound is taken as 1.
 
     >>> clamp([-2.0, 0.5, 3.0], 0, 1)
@@ -159,7 +160,7 @@ def clamp(x: Any, min: Any = None, max: Any = None) -> Any:
     return piecewise.clamp(x, lowest if min is None else min, highest if max is None else max)
 
 
-def maximum(x: Any, other: Any) -> Any:
+def maximum(x: Numeric | Data, other: Numeric | Data) -> Any:
     """The larger of each pair. A tie shares the gradient evenly.
 
     >>> maximum([1, 5], 3)
@@ -168,7 +169,7 @@ def maximum(x: Any, other: Any) -> Any:
     return piecewise.maximum(x, other)
 
 
-def minimum(x: Any, other: Any) -> Any:
+def minimum(x: Numeric | Data, other: Numeric | Data) -> Any:
     """The smaller of each pair. A tie shares the gradient evenly.
 
     >>> minimum([1, 5], 3)
@@ -177,7 +178,7 @@ def minimum(x: Any, other: Any) -> Any:
     return piecewise.minimum(x, other)
 
 
-def where(condition: Any, x: Any, other: Any) -> Any:
+def where(condition: Numeric | Data, x: Numeric | Data, other: Numeric | Data) -> Any:
     """x where the condition holds, and `other` elsewhere. Only the chosen one gets a gradient.
 
     >>> where([True, False], 1.0, -1.0)
@@ -188,7 +189,7 @@ def where(condition: Any, x: Any, other: Any) -> Any:
     return piecewise.where(condition, x, other)
 
 
-def masked_fill(x: Any, mask: Any, value: Any) -> Any:
+def masked_fill(x: Numeric | Data, mask: Numeric | Data, value: Numeric | Data) -> Any:
     """x, with `value` wherever the mask is true.
 
     >>> masked_fill([1.0, 2.0], [True, False], 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..ops import arithmetic, elementary, piecewise, powers, shapes
 from ..ops.arrays import Shape, dtype_of
+from ..ops.op import Options
 from ..ops.products import matmul
 from . import elementwise, products, ranking, reducing, shaping
 from .operators import Operators, binary, reflected
@@ -66,14 +67,20 @@ class Operand(Operators):
             raise TypeError(f"~ needs booleans, such as x > 0, not {dtype_of(self)}")
         return piecewise.logical_not(self)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
         if method == "__call__" and not options and ufunc in UFUNCS:
             return UFUNCS[ufunc](*inputs)
         return self.__array_function__(
             getattr(ufunc, method) if method != "__call__" else ufunc, (), inputs, options
         )
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: tuple[type, ...],
+        arguments: tuple[Any, ...],
+        options: Options,
+    ) -> Any:
         """Every other NumPy function ends up here."""
         return NotImplemented
 
@@ -111,12 +118,12 @@ class ArrayOperand(Operand):
         return len(self.shape)
 
     @property
-    def T(self) -> Any:
+    def T(self) -> Self:
         """All the dimensions, reversed."""
         return shapes.permute(self, dims=tuple(reversed(range(self.ndim))))
 
     @property
-    def mT(self) -> Any:
+    def mT(self) -> Self:
         """The last two dimensions swapped: each matrix of a batch, transposed."""
         return self.T if self.ndim == 2 else shaping.transpose(self, -2, -1)
 

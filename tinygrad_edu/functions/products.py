@@ -9,10 +9,11 @@ import numpy as np
 from ..errors import ShapeError
 from ..ops import products, reductions, shapes
 from ..ops.arrays import as_array
+from ..ops.numeric import Data, Shaped
 from .shaping import getitem
 
 
-def matmul(x: Any, other: Any) -> Any:
+def matmul(x: Data, other: Data) -> Any:
     """x @ other, with NumPy's rules for vectors and batches.
 
     >>> matmul([[1, 2], [3, 4]], [1, 1])
@@ -21,7 +22,7 @@ def matmul(x: Any, other: Any) -> Any:
     return products.matmul(x, other)
 
 
-def einsum(equation: str, *operands: Any) -> Any:
+def einsum(equation: str, *operands: Data) -> Any:
     """Multiply the operands, and sum over the letters that the result does not have.
 
     Operands are combined from left to right.
@@ -77,7 +78,7 @@ def _parse(equation: str, ndims: list[int]) -> tuple[list[str], str]:
     return terms, result
 
 
-def _simplify(x: Any, term: str, needed: str, size: dict[str, int]) -> tuple[Any, str]:
+def _simplify(x: Shaped, term: str, needed: str, size: dict[str, int]) -> tuple[Any, str]:
     """Broadcast x, take its diagonals, and sum over the letters that nothing else needs."""
     full = tuple(size[c] for c in term)
     if x.shape != full:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..ops.arrays import is_node, numbers
+from ..ops.numeric import Data, Numeric
 from ..ops.quiet import quietly
 from ..ops.shapes import along
 from .dimensions import one_dim
@@ -29,7 +30,11 @@ def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
 
 @quietly
 def allclose(
-    x: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    x: Numeric | Data,
+    other: Numeric | Data,
+    rtol: float = 1e-5,
+    atol: float = 1e-8,
+    equal_nan: bool = False,
 ) -> bool:
     """Whether |x - other| ≤ atol + rtol |other| everywhere.
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..ops import Op, activations, piecewise, reductions, shapes
 from ..ops.arrays import shape_of
+from ..ops.numeric import Data, Numeric
 from .dimensions import Dims, many_dims, numpy_names_too, one_dim
 
 
@@ -18,7 +19,7 @@ class Extreme(NamedTuple):
     indices: Any
 
 
-def _along_one(op: Op, x: Any, dim: int | None, keepdim: bool) -> Any:
+def _along_one(op: Op, x: Numeric | Data, dim: int | None, keepdim: bool) -> Numeric:
     """Apply an op that collapses exactly one dimension. Without `dim`, flatten x first."""
     ndim = len(shape_of(x))
     if dim is not None and ndim:
@@ -28,7 +29,7 @@ def _along_one(op: Op, x: Any, dim: int | None, keepdim: bool) -> Any:
 
 
 @numpy_names_too
-def sum(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def sum(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """Σ xᵢ.
 
     >>> sum([[1, 2], [3, 4]], dim=0)
@@ -38,7 +39,7 @@ def sum(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def mean(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def mean(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """Σ xᵢ / n.
 
     >>> mean([[1, 2], [3, 4]], dim=1)
@@ -48,7 +49,7 @@ def mean(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def prod(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
+def prod(x: Numeric | Data, dim: int | None = None, keepdim: bool = False) -> Numeric:
     """Π xᵢ. The gradient is right at zeros too.
 
     >>> prod([[1, 2], [3, 4]], dim=1)
@@ -58,8 +59,13 @@ def prod(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 def _dispersion(
-    op: Op, x: Any, dim: Dims, unbiased: bool | None, keepdim: bool, correction: float | None
-) -> Any:
+    op: Op,
+    x: Numeric | Data,
+    dim: Dims,
+    unbiased: bool | None,
+    keepdim: bool,
+    correction: float | None,
+) -> Numeric:
     if isinstance(dim, bool):  # PyTorch's var(unbiased)
         dim, unbiased = None, dim
     if correction is None:
@@ -71,13 +77,13 @@ def _dispersion(
 
 @numpy_names_too
 def var(
-    x: Any,
+    x: Numeric | Data,
     dim: Dims = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
     correction: float | None = None,
-) -> Any:
+) -> Numeric:
     """Σ (xᵢ - mean)² / (n - correction). The correction is 1 by default, unlike NumPy's.
 
     >>> var([[1, 2, 3]], dim=1)
@@ -88,13 +94,13 @@ def var(
 
 @numpy_names_too
 def std(
-    x: Any,
+    x: Numeric | Data,
     dim: Dims = None,
     unbiased: bool | None = None,
     keepdim: bool = False,
     *,
     correction: float | None = None,
-) -> Any:
+) -> Numeric:
     """√var. Where all elements are equal, the gradient is taken as 0.
 
     >>> std([[1, 3]], dim=1, correction=0)
@@ -104,7 +110,7 @@ def std(
 
 
 @numpy_names_too
-def amax(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def amax(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """The largest element. Ties share the gradient evenly.
 
     >>> amax([[1, 5], [3, 2]], dim=1)
@@ -114,7 +120,7 @@ def amax(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def amin(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def amin(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """The smallest element. Ties share the gradient evenly.
 
     >>> amin([[1, 5], [3, 2]], dim=1)
@@ -124,7 +130,7 @@ def amin(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def argmax(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
+def argmax(x: Numeric | Data, dim: int | None = None, keepdim: bool = False) -> Numeric:
     """The position of the first largest element.
 
     >>> argmax([[1, 5], [3, 2]], dim=1)
@@ -134,7 +140,7 @@ def argmax(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def argmin(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
+def argmin(x: Numeric | Data, dim: int | None = None, keepdim: bool = False) -> Numeric:
     """The position of the first smallest element.
 
     >>> argmin([[1, 5], [3, 2]], dim=1)
@@ -144,7 +150,7 @@ def argmin(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def max(x: Any, dim: Any = None, keepdim: bool = False) -> Any:
+def max(x: Numeric | Data, dim: Any = None, keepdim: bool = False) -> Any:
     """The largest element; or with `dim`, the largest along it and their positions, the first of
     a tie taking all the gradient; or given a second tensor, `maximum`.
 
@@ -159,7 +165,7 @@ def max(x: Any, dim: Any = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def min(x: Any, dim: Any = None, keepdim: bool = False) -> Any:
+def min(x: Numeric | Data, dim: Any = None, keepdim: bool = False) -> Any:
     """The counterpart of `max`.
 
     >>> min([[1, 5], [3, 2]], dim=1)
@@ -173,7 +179,7 @@ def min(x: Any, dim: Any = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def any(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def any(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Any:
     """Whether some element is true.
 
     >>> any([[True, False]], dim=1)
@@ -183,7 +189,7 @@ def any(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def all(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def all(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Any:
     """Whether every element is true.
 
     >>> all([[True, False]], dim=1)
@@ -193,7 +199,7 @@ def all(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Any:
+def norm(x: Numeric | Data, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """(Σ |xᵢ|ᵖ)^(1/p), for p > 0 or inf. At x = 0 the gradient is taken as 0.
 
     >>> norm([[3, 4]], dim=1)
@@ -203,12 +209,12 @@ def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) ->
     if isinstance(p, str) or not p > 0:
         raise ValueError(f"norm takes p > 0, inf or 'fro', not {p!r}")
     if p == math.inf:
-        return amax(piecewise.absolute(x), dim, keepdim)
+        return reductions.amax(piecewise.absolute(x), dims=many_dims(dim, x), keepdim=keepdim)
     return reductions.norm(x, p=float(p), dims=many_dims(dim, x), keepdim=keepdim)
 
 
 @numpy_names_too
-def logsumexp(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
+def logsumexp(x: Numeric | Data, dim: Dims = None, keepdim: bool = False) -> Numeric:
     """ln Σ exp(xᵢ), without overflow.
 
     >>> logsumexp([[1000.0, 0.0]], dim=1)
@@ -218,7 +224,7 @@ def logsumexp(x: Any, dim: Dims = None, keepdim: bool = False) -> Any:
 
 
 @numpy_names_too
-def softmax(x: Any, dim: int) -> Any:
+def softmax(x: Numeric | Data, dim: int) -> Numeric:
     """exp(xᵢ) / Σ exp(xⱼ): scores turned into probabilities along `dim`.
 
     >>> softmax([900.0, 900.0], dim=0)
@@ -228,7 +234,7 @@ def softmax(x: Any, dim: int) -> Any:
 
 
 @numpy_names_too
-def log_softmax(x: Any, dim: int) -> Any:
+def log_softmax(x: Numeric | Data, dim: int) -> Numeric:
     """xᵢ - ln Σ exp(xⱼ), which stays finite where the softmax itself rounds to 0.
 
     >>> log_softmax([900.0, -900.0], dim=0)
@@ -238,7 +244,7 @@ def log_softmax(x: Any, dim: int) -> Any:
 
 
 @numpy_names_too
-def cumsum(x: Any, dim: int) -> Any:
+def cumsum(x: Numeric | Data, dim: int) -> Numeric:
     """The running totals along `dim`.
 
     >>> cumsum([1, 2, 3], dim=0)

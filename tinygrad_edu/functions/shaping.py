@@ -12,10 +12,11 @@ from ..errors import ShapeError
 from ..ops import indexing, piecewise, shapes
 from ..ops.arrays import Array, as_array, dtype_of, numbers, shape_of
 from ..ops.checks import require
-from .dimensions import Dims, many_dims, numpy_names_too, one_dim, sizes
+from ..ops.numeric import Data, Numeric, Same
+from .dimensions import Dims, Sizes, many_dims, numpy_names_too, one_dim, sizes
 
 
-def reshape(x: Any, *shape: Any) -> Any:
+def reshape(x: Same, *shape: Sizes) -> Same:
     """The same elements in a new shape. One size may be -1, for "whatever is left".
 
     >>> reshape([1, 2, 3, 4], -1, 2).shape
@@ -24,7 +25,7 @@ def reshape(x: Any, *shape: Any) -> Any:
     return shapes.reshape(x, shape=sizes(shape))
 
 
-def flatten(x: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
+def flatten(x: Same, start_dim: int = 0, end_dim: int = -1) -> Same:
     """Merge the dimensions from `start_dim` to `end_dim` into one.
 
     >>> flatten(np.zeros((2, 3, 4)), 1).shape
@@ -38,7 +39,7 @@ def flatten(x: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
 
 
 @numpy_names_too
-def squeeze(x: Any, dim: Dims = None) -> Any:
+def squeeze(x: Same, dim: Dims = None) -> Same:
     """Drop the dimensions of size 1: all of them, or those in `dim`.
 
     >>> squeeze(np.zeros((1, 3, 1)), -1).shape
@@ -48,7 +49,7 @@ def squeeze(x: Any, dim: Dims = None) -> Any:
     return reshape(x, [n for d, n in enumerate(shape_of(x)) if n != 1 or d not in dims])
 
 
-def unsqueeze(x: Any, dim: int) -> Any:
+def unsqueeze(x: Same, dim: int) -> Same:
     """Insert a dimension of size 1.
 
     >>> unsqueeze([1, 2, 3], 1).shape
@@ -59,7 +60,7 @@ def unsqueeze(x: Any, dim: int) -> Any:
     return reshape(x, shape)
 
 
-def permute(x: Any, *dims: Any) -> Any:
+def permute(x: Same, *dims: Sizes) -> Same:
     """Put the dimensions in a new order.
 
     >>> permute(np.zeros((2, 3, 4)), 2, 0, 1).shape
@@ -72,7 +73,7 @@ def permute(x: Any, *dims: Any) -> Any:
     return shapes.permute(x, dims=order)
 
 
-def transpose(x: Any, dim0: int, dim1: int) -> Any:
+def transpose(x: Same, dim0: int, dim1: int) -> Same:
     """Swap two dimensions.
 
     >>> transpose(np.zeros((2, 3, 4)), 0, -1).shape
@@ -84,7 +85,7 @@ def transpose(x: Any, dim0: int, dim1: int) -> Any:
     return shapes.permute(x, dims=tuple(order))
 
 
-def t(x: Any) -> Any:
+def t(x: Same) -> Same:
     """The transpose of a matrix. A vector or a number is left as it is.
 
     >>> t([[1, 2, 3]]).shape
@@ -95,7 +96,7 @@ def t(x: Any) -> Any:
     return transpose(x, 0, -1)
 
 
-def repeat(x: Any, *times: Any) -> Any:
+def repeat(x: Same, *times: Sizes) -> Same:
     """Tile x, so many times along each dimension.
 
     >>> repeat([1, 2], 2, 2).tolist()
@@ -110,7 +111,7 @@ def repeat(x: Any, *times: Any) -> Any:
     return shapes.clone(reshape(tiles, list(map(math.prod, pairs))))
 
 
-def expand(x: Any, *shape: Any) -> Any:
+def expand(x: Same, *shape: Sizes) -> Same:
     """Broadcast to a larger shape. A size of -1 keeps that dimension as it is.
 
     >>> expand([[1], [2]], -1, 3).shape
@@ -121,7 +122,7 @@ def expand(x: Any, *shape: Any) -> Any:
     return shapes.expand(x, shape=tuple(old[d] if n == -1 else n for d, n in enumerate(wanted)))
 
 
-def _parts(name: str, tensors: Iterable[Any]) -> tuple[list[Any], int]:
+def _parts(name: str, tensors: Iterable[Numeric | Data]) -> tuple[list[Numeric | Data], int]:
     parts = list(tensors)
     if not parts:
         raise ValueError(f"{name} needs at least one tensor")
@@ -129,7 +130,7 @@ def _parts(name: str, tensors: Iterable[Any]) -> tuple[list[Any], int]:
 
 
 @numpy_names_too
-def cat(tensors: Iterable[Any], dim: int = 0) -> Any:
+def cat(tensors: Iterable[Numeric | Data], dim: int = 0) -> Any:
     """Join tensors end to end along a dimension that they already have.
 
     >>> cat([[1, 2], [3]])
@@ -142,7 +143,7 @@ def cat(tensors: Iterable[Any], dim: int = 0) -> Any:
 
 
 @numpy_names_too
-def stack(tensors: Iterable[Any], dim: int = 0) -> Any:
+def stack(tensors: Iterable[Numeric | Data], dim: int = 0) -> Any:
     """Join tensors of one shape, or Values, along a new dimension.
 
     >>> stack([[1, 2], [3, 4]], dim=1).tolist()
@@ -152,17 +153,18 @@ def stack(tensors: Iterable[Any], dim: int = 0) -> Any:
     return shapes.stack(*parts, dim=one_dim(dim, ndim + 1))
 
 
-def _holds_nodes(x: Any) -> bool:
-    is_list = isinstance(x, list | tuple)
-    return is_list and any(hasattr(item, "requires_grad") or _holds_nodes(item) for item in x)
+def _holds_nodes(x: object) -> bool:
+    return isinstance(x, list | tuple) and any(
+        hasattr(item, "requires_grad") or _holds_nodes(item) for item in x
+    )
 
 
-def stacked(x: Any) -> Any:
+def stacked(x: object) -> Any:
     """A list of nodes, such as a scalar network's outputs, as a tensor; anything else as it is."""
     return stack(x) if _holds_nodes(x) else x
 
 
-def unbind(x: Any, dim: int = 0) -> tuple[Any, ...]:
+def unbind(x: Data, dim: int = 0) -> tuple[Any, ...]:
     """The slices along a dimension: the reverse of `stack`.
 
     >>> unbind([[1, 2], [3, 4]], dim=1)
@@ -172,7 +174,7 @@ def unbind(x: Any, dim: int = 0) -> tuple[Any, ...]:
     return tuple(x[shapes.along(dim, i)] for i in range(x.shape[dim]))
 
 
-def split(x: Any, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, ...]:
+def split(x: Data, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, ...]:
     """Cut into pieces of one size, or of the listed sizes: the reverse of `cat`.
 
     >>> split([1, 2, 3], 2)
@@ -190,7 +192,7 @@ def split(x: Any, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, .
     return tuple(x[shapes.along(dim, slice(*piece))] for piece in pairwise(edges))
 
 
-def chunk(x: Any, chunks: int, dim: int = 0) -> tuple[Any, ...]:
+def chunk(x: Data, chunks: int, dim: int = 0) -> tuple[Any, ...]:
     """Cut into at most `chunks` pieces of one size, except that the last may be smaller.
 
     >>> chunk([1, 2, 3], 2)
@@ -202,7 +204,7 @@ def chunk(x: Any, chunks: int, dim: int = 0) -> tuple[Any, ...]:
     return split(x, math.ceil(shape[one_dim(dim, len(shape))] / chunks) or [0] * chunks, dim)
 
 
-def tril(x: Any, diagonal: int = 0) -> Any:
+def tril(x: Data, diagonal: int = 0) -> Any:
     """Zero everything above a diagonal of the last two dimensions.
 
     >>> tril([[1, 2], [3, 4]]).tolist()
@@ -211,7 +213,7 @@ def tril(x: Any, diagonal: int = 0) -> Any:
     return piecewise.where(_lower(x, diagonal), x, dtype_of(x).type(0))
 
 
-def triu(x: Any, diagonal: int = 0) -> Any:
+def triu(x: Data, diagonal: int = 0) -> Any:
     """Zero everything below a diagonal of the last two dimensions.
 
     >>> triu([[1, 2], [3, 4]]).tolist()
@@ -220,14 +222,14 @@ def triu(x: Any, diagonal: int = 0) -> Any:
     return piecewise.where(~_lower(x, diagonal - 1), x, dtype_of(x).type(0))
 
 
-def _lower(x: Any, diagonal: int) -> Array:
+def _lower(x: Numeric | Data, diagonal: int) -> Array:
     if len(shape_of(x)) < 2:
         raise ShapeError(f"a triangle is part of a matrix, but the shape is {shape_of(x)}")
     height, width = shape_of(x)[-2:]
     return np.tri(height, width, diagonal, bool)
 
 
-def split_index(key: Any, ndim: int) -> tuple[list[Any], indexing.Pattern]:
+def split_index(key: object, ndim: int) -> tuple[list[Any], indexing.Pattern]:
     """Separate the arrays of an index from its pattern of numbers and slices."""
     arrays: list[Any] = []
     pattern: list[Any] = []
@@ -272,13 +274,13 @@ def _check_unambiguous(pattern: list[Any], arrays: list[Any], ndim: int) -> None
         )
 
 
-def getitem(x: Any, key: Any) -> Any:
+def getitem(x: Same, key: object) -> Same:
     """x[key], with all of NumPy's indexing. An element picked twice gets both gradients."""
     arrays, pattern = split_index(key, len(shape_of(x)))
     return indexing.index(x, *arrays, pattern=pattern)
 
 
-def gather(x: Any, dim: int, index: Any) -> Any:
+def gather(x: Same, dim: int, index: Data) -> Same:
     """Pick along one dimension: for dim=1, out[i][j] = x[i][index[i][j]].
 
     >>> gather([[1, 2], [3, 4]], 1, [[1], [0]]).tolist()

@@ -1,9 +1,12 @@
 """What the models share: how targets are coded, and how outputs become predictions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..engine.node import Node
+from ..engine.tensor import Tensor
 from ..errors import DataError, ShapeError
 from ..functions.shaping import cat
 from ..nn import Module
@@ -13,6 +16,7 @@ from ..nn.functional.arguments import as_node, whole_numbers
 from ..nn.layers import check_sizes
 from ..ops.arrays import Array, as_array, shape_of
 from ..ops.losses import is_class
+from ..ops.numeric import Data
 
 _NO_LABEL = -(2**63)  # cross_entropy would ignore a label of -100, which here is a mistake
 
@@ -20,17 +24,17 @@ _NO_LABEL = -(2**63)  # cross_entropy would ignore a label of -100, which here i
 class Model(Module):
     """A network and a loss."""
 
-    def __init__(self, network: Any) -> None:
-        self.network = network
+    def __init__(self, network: Callable[..., Any]) -> None:
+        self.network: Any = network  # subclasses know which kind they gave
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         return self.network(x)
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         """The number that training makes small, given `self(x)` and the targets of x."""
         raise NotImplementedError(f"{type(self).__name__} must define loss")
 
-    def read(self, x: Any, y: Any) -> tuple[Table, Table]:
+    def read(self, x: Data, y: Data) -> tuple[Table, Table]:
         """Samples and their targets, checked as `fit` checks them."""
         if y is None:
             raise DataError(
@@ -52,11 +56,11 @@ class Classifier(Model):
     With two classes there is one score, and z > 0 means class 1. With more, the highest wins.
     """
 
-    def __init__(self, network: Any, n_classes: int = 2) -> None:
+    def __init__(self, network: Callable[..., Any], n_classes: int = 2) -> None:
         super().__init__(network)
         self.n_classes, self._scores = n_classes, score_count(n_classes)
 
-    def labels(self, target: Any) -> Any:
+    def labels(self, target: Data) -> Array:
         """The class numbers, checked, as a vector of integers."""
         labels = whole_numbers(target, self.n_classes, f"with {self.n_classes} classes, the labels")
         if labels.shape[1:] not in ((), (1,)):
@@ -66,31 +70,31 @@ class Classifier(Model):
             )
         return labels[:, 0] if len(labels.shape) == 2 else labels
 
-    def indicators(self, target: Any) -> Any:
+    def indicators(self, target: Data) -> Any:
         """t for each score: true if the sample is of that score's class, and false for the rest."""
         labels = self.labels(target)
         return labels[..., None] == 1 if self._scores == 1 else is_class(labels, self.n_classes)
 
-    def signs(self, target: Any) -> Any:
+    def signs(self, target: Data) -> Any:
         """y for each score: +1 if the sample is of that score's class, and -1 for the rest."""
         return 2 * self.indicators(target) - 1
 
-    def predict(self, x: Any) -> Array:
+    def predict(self, x: Table | Data) -> Array:
         """The class number of each row of x."""
 
-        def choose(batch: Any) -> Any:
+        def choose(batch: Tensor) -> Any:
             z = self._checked_scores(batch).data
             return (z[:, 0] > 0).astype(np.int64) if self._scores == 1 else z.argmax(axis=1)
 
         return outputs(self, x, choose)
 
-    def score(self, x: Any, y: Any) -> float:
+    def score(self, x: Data, y: Data) -> float:
         """The accuracy: the share of the rows whose class is predicted rightly."""
-        x, y = self.read(x, y)
-        return float(np.mean(self.labels(y[:]) == self.predict(x)))
+        inputs, targets = self.read(x, y)
+        return float(np.mean(self.labels(targets[:]) == self.predict(inputs)))
 
-    def _checked_scores(self, batch: Any) -> Any:
-        z = self(batch)
+    def _checked_scores(self, batch: Tensor) -> Tensor:
+        z: Tensor = self(batch)
         if z.shape != (len(batch), self._scores):
             raise ShapeError(
                 f"with {self.n_classes} classes the scores need shape (samples, {self._scores}), "
@@ -109,18 +113,18 @@ class ProbabilisticClassifier(Classifier):
     array([[0.5, 0.5]])
     """
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         if self.n_classes == 2:
             return F.binary_cross_entropy_with_logits(output, self.indicators(target))
         if len(shape_of(target)) != 1:
             target = self.labels(target)
         return F.cross_entropy(output, target, ignore_index=_NO_LABEL)
 
-    def predict_proba(self, x: Any) -> Array:
+    def predict_proba(self, x: Data) -> Array:
         """For each row of x, the probability of each class."""
         return outputs(self, x, lambda batch: self._probabilities(self._checked_scores(batch)))
 
-    def _probabilities(self, z: Any) -> Any:
+    def _probabilities(self, z: Tensor) -> Tensor:
         return F.sigmoid(cat([-z, z], 1)) if self.n_classes == 2 else F.softmax(z)
 
 
@@ -132,16 +136,16 @@ class Regressor(Model):
     0.5
     """
 
-    def __init__(self, network: Any, n_outputs: int = 1) -> None:
+    def __init__(self, network: Callable[..., Any], n_outputs: int = 1) -> None:
         super().__init__(network)
         check_sizes(self, n_outputs=n_outputs)
         self.n_outputs = n_outputs
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         output = as_node(output)
         return F.mse_loss(output, self.columns(target, output.shape))
 
-    def columns(self, target: Any, shape: tuple[int, ...]) -> Any:
+    def columns(self, target: Data, shape: tuple[int, ...]) -> Any:
         """The targets in the output's shape. For one output they may come as a vector."""
         target = as_array(target)
         if target.shape == shape:
@@ -153,18 +157,17 @@ class Regressor(Model):
             )
         return target[..., None]
 
-    def predict(self, x: Any) -> Array:
+    def predict(self, x: Data) -> Array:
         """The predictions, with shape (samples, outputs), or (samples,) for one output."""
         predictions = outputs(self, x)
         return predictions[:, 0] if predictions.shape[1:] == (1,) else predictions
 
-    def score(self, x: Any, y: Any) -> float:
+    def score(self, x: Data, y: Data) -> float:
         """R² = 1 - Σ (prediction - y)² / Σ (y - its mean)², averaged over the outputs."""
-        return float(np.mean(list(map(explained, *self._sums_of_squares(x, y)))))
+        return float(np.mean(list(map(explained, *self._sums_of_squares(*self.read(x, y))))))
 
-    def _sums_of_squares(self, x: Any, y: Any) -> tuple[Array, Array]:
+    def _sums_of_squares(self, x: Table, y: Table) -> tuple[Array, Array]:
         """For each output, Σ (prediction - y)² and Σ (y - its mean)², a batch at a time."""
-        x, y = self.read(x, y)
         first = y[:1].astype(np.float64)  # measured from here, a constant y varies by exactly 0
         mean = first + sum((y[rows] - first).sum(axis=0) for rows in y.chunks()) / len(y)
         errors = variations = np.zeros(self.n_outputs)

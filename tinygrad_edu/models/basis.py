@@ -13,6 +13,7 @@ from ..functions.shaping import cat
 from ..nn.functional.arguments import as_node
 from ..nn.layers import check_sizes
 from ..nn.module import Module
+from ..ops.numeric import Data
 
 MAX_TERMS = 100_000
 
@@ -31,7 +32,7 @@ class Features(Module):
         self.in_features, self.basis = in_features, basis
         self.out_features = self(np.ones((2, in_features))).shape[-1]
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         x = as_node(x)
         if x.shape[-1:] != (self.in_features,):
             raise ShapeError(
@@ -55,7 +56,7 @@ class Polynomial(Module):
         check_sizes(self, degree=degree)
         self.degree, self.interaction_only = degree, interaction_only
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         x = as_node(x)
         if not x.shape or not x.shape[-1]:
             raise ShapeError(f"Polynomial needs rows of features, not shape {x.shape}")

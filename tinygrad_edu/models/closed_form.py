@@ -1,16 +1,15 @@
 """Least squares without descent: the weights at which the gradient is zero."""
 
-from typing import Any
-
 import numpy as np
 
 from ..datasets.scaling import Standardizer
 from ..errors import ShapeError
 from ..nn import Sequential
 from ..nn.data import Table, outputs
+from ..ops.arrays import Array
 
 
-def solve_last_layer(network: Sequential, x: Table, targets: Any) -> None:
+def solve_last_layer(network: Sequential, x: Table, targets: Array) -> None:
     """Give the last layer the w and b that minimise Σ (w·φ + b - target)², where φ is its input.
 
     They satisfy the normal equations ΦᵀΦ w = Φᵀ y. Forming ΦᵀΦ would square the condition number,

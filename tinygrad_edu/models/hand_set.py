@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.node import Node
 from ..errors import DataError
 from ..nn import Linear, Sequential, Sigmoid, Step
 from ..nn import functional as F
 from ..nn.layers import check_sizes
+from ..ops.arrays import Array
+from ..ops.numeric import Data
 from .base import Classifier, Regressor
 
 # (w₁, w₂, b) of a neuron that fires when w₁x₁ + w₂x₂ + b > 0
@@ -27,7 +30,7 @@ CIRCUITS = {
 }
 
 
-def _layer(weight: Any, bias: Any) -> Linear:
+def _layer(weight: Array, bias: Array) -> Linear:
     layer = Linear(weight.shape[1], weight.shape[0])
     layer.load_state_dict({"weight": weight, "bias": bias})
     return layer
@@ -50,7 +53,7 @@ class LogicGate(Classifier):
         for neurons in map(np.array, CIRCUITS[self.name]):
             self.network.append(_layer(neurons[:, :2], neurons[:, 2])).append(Step())
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         return F.mse_loss(output, self.indicators(target))
 
 

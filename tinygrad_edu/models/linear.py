@@ -6,8 +6,11 @@ Below, y is -1 or +1, and t is 0 or 1. Each loss is a mean over the samples and 
 from collections.abc import Callable
 from typing import Any, Self
 
+from ..engine.node import Node
+from ..engine.tensor import Tensor
 from ..nn import Linear, Sequential
 from ..nn import functional as F
+from ..ops.numeric import Data
 from ..optim.optimizer import in_range
 from .base import Classifier, Model, ProbabilisticClassifier, Regressor, score_count
 from .basis import Features
@@ -56,7 +59,7 @@ class Perceptron(LinearClassifier):
         super().__init__(n_features, n_classes, basis=basis)
         self.weight.data[...] = self.bias.data[...] = 0
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         return F.perceptron_loss(output, self.signs(target))
 
 
@@ -73,8 +76,8 @@ class LinearSVM(LinearClassifier):
         super().__init__(n_features, n_classes, basis=basis)
         self.l2 = in_range("l2", l2)
 
-    def loss(self, output: Any, target: Any) -> Any:
-        penalty = (self.weight**2).sum() * (self.l2 / self._scores)
+    def loss(self, output: Data, target: Data) -> Node:
+        penalty: Tensor = (self.weight**2).sum() * (self.l2 / self._scores)
         return F.hinge_loss(output, self.signs(target)) + penalty
 
 
@@ -85,13 +88,13 @@ class LeastSquaresClassifier(LinearClassifier):
     array([-2.])
     """
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         return F.mse_loss(output, self.signs(target))
 
-    def solve(self, x: Any, y: Any) -> Self:
+    def solve(self, x: Data, y: Data) -> Self:
         """Set the weights to those with the least loss, in closed form."""
-        x, y = self.read(x, y)
-        solve_last_layer(self.network, x, self.signs(y[:]))
+        inputs, targets = self.read(x, y)
+        solve_last_layer(self.network, inputs, self.signs(targets[:]))
         return self
 
 
@@ -102,10 +105,10 @@ class SigmoidClassifier(LinearClassifier, ProbabilisticClassifier):
     0.25
     """
 
-    def loss(self, output: Any, target: Any) -> Any:
+    def loss(self, output: Data, target: Data) -> Node:
         return F.mse_loss(F.sigmoid(output), self.indicators(target))
 
-    def _probabilities(self, z: Any) -> Any:
+    def _probabilities(self, z: Tensor) -> Tensor:
         # With more classes, σ(zₖ) / Σ σ(zⱼ): that is the softmax of ln σ(z) = -softplus(-z).
         return super()._probabilities(z if self.n_classes == 2 else -F.softplus(-z))
 
@@ -128,8 +131,9 @@ class LinearRegression(LinearModel, Regressor):
     def __init__(self, n_features: int, n_outputs: int = 1, *, basis: Basis = None) -> None:
         super().__init__(one_layer(n_features, n_outputs, basis), n_outputs)
 
-    def solve(self, x: Any, y: Any) -> Self:
+    def solve(self, x: Data, y: Data) -> Self:
         """Set the weights to those with the least loss, in closed form."""
-        x, y = self.read(x, y)
-        solve_last_layer(self.network, x, self.columns(y[:], (len(y), self.n_outputs)))
+        inputs, targets = self.read(x, y)
+        shape = len(targets), self.n_outputs
+        solve_last_layer(self.network, inputs, self.columns(targets[:], shape))
         return self

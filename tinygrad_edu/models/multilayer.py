@@ -9,6 +9,8 @@ import numpy as np
 
 from ..nn import Linear, ReLU, Sequential
 from ..nn.data import outputs
+from ..ops.arrays import Array
+from ..ops.numeric import Data
 from .base import ProbabilisticClassifier, Regressor, explained, score_count
 
 Activation = Callable[..., Any]  # a class such as nn.Tanh, a layer, or a function
@@ -84,19 +86,19 @@ class Autoencoder(Regressor):
         super().__init__(Sequential({"encoder": encoder, "decoder": decoder}), n_features)
         self.code_size = code_size
 
-    def encode(self, x: Any) -> Any:
+    def encode(self, x: Data) -> Any:
         """The code of each sample, as a Tensor."""
         return self.network[0](x)
 
-    def decode(self, code: Any) -> Any:
+    def decode(self, code: Data) -> Any:
         """The sample that each code stands for, as a Tensor."""
         return self.network[1](code)
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Data) -> Array:
         """The reconstructions, as an array with the shape of x."""
         return outputs(self, x)
 
-    def score(self, x: Any, y: Any = None) -> float:
+    def score(self, x: Data, y: Data | None = None) -> float:
         """The share of the total variance of y (by default, of x) that is reconstructed."""
-        errors, variations = self._sums_of_squares(x, x if y is None else y)
+        errors, variations = self._sums_of_squares(*self.read(x, x if y is None else y))
         return explained(errors.sum(), variations.sum())

@@ -1,7 +1,6 @@
 """The perceptron algorithm: gradient descent on the perceptron cost, one mistake at a time."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..engine.tensor import Tensor
 from ..errors import ShapeError
 from ..nn import functional as F
 from ..ops.arrays import Array
+from ..ops.numeric import Data
 from ..optim import SGD
 from .linear import LinearClassifier
 
@@ -42,8 +42,8 @@ class PerceptronRun:
 @enable_grad()
 def perceptron_algorithm(
     model: LinearClassifier,
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     lr: float = 1.0,
     *,
     batch: bool = False,
@@ -67,10 +67,10 @@ def perceptron_algorithm(
         )
     if not isinstance(max_updates, int | np.integer) or max_updates < 0:
         raise ValueError(f"max_updates must be an integer, at least 0, not {max_updates!r}")
-    x, y = model.read(x, y)
-    if len(x.shape) != 2:
-        raise ShapeError(f"x needs shape (samples, features), not {x.shape}")
-    samples, signs = Tensor(x[:]), model.signs(y[:])
+    inputs, targets = model.read(x, y)
+    if len(inputs.shape) != 2:
+        raise ShapeError(f"x needs shape (samples, features), not {inputs.shape}")
+    samples, signs = Tensor(inputs[:]), model.signs(targets[:])
     optimizer = SGD(model.parameters(), lr)
     run, last = PerceptronRun(), -1
     while True:

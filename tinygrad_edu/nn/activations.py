@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from ..engine.node import Node
 from ..functions.reducing import amax
+from ..ops.numeric import Data
 from . import functional as F
 from .layers import Linear, check_sizes
 from .module import Module
@@ -15,35 +17,35 @@ class Activation(Module):
 class Sign(Activation):
     """-1, 0 or +1. Its slope is 0, so nothing behind it can learn."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.sign(x)
 
 
 class Step(Activation):
     """1 if x > 0, and otherwise 0. Its slope is 0, so nothing behind it can learn."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.step(x)
 
 
 class Sigmoid(Activation):
     """1 / (1 + e⁻ˣ)."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.sigmoid(x)
 
 
 class Tanh(Activation):
     """The hyperbolic tangent."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.tanh(x)
 
 
 class ReLU(Activation):
     """max(x, 0)."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.relu(x)
 
 
@@ -53,7 +55,7 @@ class LeakyReLU(Activation):
     def __init__(self, negative_slope: float = 0.01) -> None:
         self.negative_slope = negative_slope
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.leaky_relu(x, self.negative_slope)
 
 
@@ -63,7 +65,7 @@ class ELU(Activation):
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.elu(x, self.alpha)
 
 
@@ -73,7 +75,7 @@ class GELU(Activation):
     def __init__(self, approximate: str = "none") -> None:
         self.approximate = approximate
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.gelu(x, self.approximate)
 
 
@@ -83,7 +85,7 @@ class Softplus(Activation):
     def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
         self.beta, self.threshold = beta, threshold
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.softplus(x, self.beta, self.threshold)
 
 
@@ -93,14 +95,14 @@ class Softmax(Module):
     def __init__(self, dim: int | None = None) -> None:
         self.dim = dim
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.softmax(x, self.dim)
 
 
 class LogSoftmax(Softmax):
     """The logarithm of the softmax, as nll_loss takes it."""
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.log_softmax(x, self.dim)
 
 
@@ -116,6 +118,6 @@ class Maxout(Module):
         self.out_features, self.pieces = out_features, pieces
         self.linear = Linear(in_features, out_features * pieces)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         z = self.linear(x)
         return amax(z.reshape(*z.shape[:-1], self.out_features, self.pieces), -1)

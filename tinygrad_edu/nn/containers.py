@@ -1,21 +1,23 @@
 """Modules that only hold other modules. A plain list or dict does as well; PyTorch needs these."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, Self
 
 from .module import Module
 
+Layer = Callable[..., Any]  # a module, or a plain function
+
 
 class _Container(Module):
     """Keeps each layer as an attribute, and the attributes' names in order."""
 
-    def __init__(self, named: Mapping[Any, Any]) -> None:
+    def __init__(self, named: Mapping[Any, Layer]) -> None:
         self._names: list[str] = []
         for name, layer in named.items():
             self._add(str(name), layer)
 
-    def _add(self, name: str, layer: Any) -> None:
+    def _add(self, name: str, layer: Layer) -> None:
         kind = type(self).__name__
         if isinstance(layer, type):
             raise TypeError(f"{kind} needs layers, not classes: write {layer.__name__}()")
@@ -41,15 +43,15 @@ class ModuleList(_Container):
     ['1.weight', '1.bias']
     """
 
-    def __init__(self, modules: Iterable[Any] = ()) -> None:
+    def __init__(self, modules: Iterable[Layer] = ()) -> None:
         super().__init__(dict(enumerate(modules)))
 
-    def append(self, layer: Any) -> Self:
+    def append(self, layer: Layer) -> Self:
         """Add a layer at the end."""
         self._add(next(str(n) for n in count(len(self)) if str(n) not in vars(self)), layer)
         return self
 
-    def _part(self, names: list[str]) -> Any:
+    def _part(self, names: list[str]) -> "ModuleList":
         return ModuleList(getattr(self, name) for name in names)
 
     def __iter__(self) -> Iterator[Any]:
@@ -60,7 +62,7 @@ class ModuleList(_Container):
             return self._part(self._names[position])
         return getattr(self, self._names[position])
 
-    def __setitem__(self, position: int, layer: Any) -> None:
+    def __setitem__(self, position: int, layer: Layer) -> None:
         self._add(self._names[position], layer)
 
 
@@ -73,7 +75,7 @@ class ModuleDict(_Container):
     True
     """
 
-    def __init__(self, modules: Any = ()) -> None:
+    def __init__(self, modules: Mapping[str, Layer] | Iterable[tuple[str, Layer]] = ()) -> None:
         super().__init__(dict(modules))
 
     def items(self) -> list[tuple[str, Any]]:

@@ -1,10 +1,11 @@
 """The layers of a convolutional network. Images have shape (batch, channels, height, width)."""
 
 import math
-from typing import Any
 
 from numpy.typing import DTypeLike
 
+from ..engine.tensor import Tensor
+from ..ops.numeric import Data
 from .functional.windows import Size, conv2d, convolution_window, max_pool2d, pooling_window
 from .layers import check_sizes, initial
 from .module import Module
@@ -43,7 +44,7 @@ class Conv2d(Module):
         self.weight = initial((out_channels, in_channels, *window.kernel), fan_in, dtype)
         self.bias = initial((out_channels,), fan_in, dtype) if bias else None
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation)
 
 
@@ -62,5 +63,5 @@ class MaxPool2d(Module):
         self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
         self.padding, self.dilation = padding, dilation
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return max_pool2d(x, self.kernel_size, self.stride, self.padding, self.dilation)

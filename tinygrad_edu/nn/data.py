@@ -17,6 +17,7 @@ from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..errors import DataError, ShapeError
 from ..ops.arrays import Array, Shape
+from ..ops.numeric import Data
 from ..ops.quiet import quietly
 from .functional.arguments import as_node
 from .module import Module
@@ -37,7 +38,7 @@ class Table:
     tinygrad_edu.errors.DataError: x has a missing value (None) at row 1, column 1. ...
     """
 
-    def __init__(self, data: Any, name: str = "x", dtype: DTypeLike = np.float64) -> None:
+    def __init__(self, data: Data, name: str = "x", dtype: DTypeLike = np.float64) -> None:
         self.array = _numbers(data, name)
         self.shape: Shape = self.array.shape
         is_huge = self.array.dtype == np.uint64 and self.array.max() >= 2**63
@@ -63,7 +64,7 @@ class Table:
         return spans(len(self), max(2, _NUMBERS_AT_ONCE // math.prod(self.shape[1:])), least=2)
 
     @quietly
-    def _check_finite(self, data: Any, name: str) -> None:
+    def _check_finite(self, data: Data, name: str) -> None:
         for chunk in self.chunks():
             finite = np.isfinite(self.array[chunk].astype(self.dtype, copy=False))
             if not finite.all():
@@ -122,7 +123,9 @@ def in_mode(modules: Iterable[Module], training: bool) -> Iterator[None]:
             module.training = mode
 
 
-def outputs(model: Module, x: Any, function: Callable[[Tensor], Any] | None = None) -> Array:
+def outputs(
+    model: Module, x: Table | Data, function: Callable[[Tensor], Any] | None = None
+) -> Array:
     """The model's output for every row of x, found batch by batch, in eval mode, with no graph.
 
     `function` is applied to each batch in place of the model, as in `outputs(m, x, m.encode)`.
@@ -187,7 +190,7 @@ def _numbers(data: Any, name: str) -> Array:
     return array.astype(np.int64 if fits else np.float64)
 
 
-def _is_numeral(item: Any) -> bool:
+def _is_numeral(item: object) -> bool:
     return (
         isinstance(item, str) and re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", item) is not None
     )
@@ -213,7 +216,7 @@ def _describe(place: tuple[Any, ...], data: Any) -> str:
 
 
 def _refusal(
-    item: Any, name: str, place: str, dtype: DTypeLike = np.float64, is_stray: bool = False
+    item: object, name: str, place: str, dtype: DTypeLike = np.float64, is_stray: bool = False
 ) -> DataError:
     if isinstance(item, str | bytes):
         found = f"text ({item!r})"

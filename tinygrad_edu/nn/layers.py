@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..engine.node import Node
 from ..engine.random import source
-from ..engine.tensor import as_tensor
+from ..engine.tensor import Tensor, as_tensor
 from ..functions.shaping import flatten
+from ..ops.numeric import Data, Same
 from . import functional as F
 from .containers import ModuleList
 from .module import Module, Parameter
@@ -48,7 +50,7 @@ class Linear(Module):
         self.weight = initial((out_features, in_features), in_features, dtype)
         self.bias = initial((out_features,), in_features, dtype) if bias else None
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return F.linear(x, self.weight, self.bias)
 
 
@@ -100,7 +102,7 @@ class Embedding(Module):
             table[padding_idx] = 0
         self.weight = Parameter(table, dtype=dtype)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return F.embedding(x, self.weight, self.padding_idx)
 
 
@@ -116,7 +118,7 @@ class Dropout(Module):
             raise ValueError(f"Dropout needs a probability from 0 to 1, not {p}")
         self.p = p
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Node:
         return F.dropout(x, self.p, self.training)
 
 
@@ -130,7 +132,7 @@ class Flatten(Module):
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self.start_dim, self.end_dim = start_dim, end_dim
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Node | Data) -> Any:
         return flatten(as_tensor(x), self.start_dim, self.end_dim)
 
 
@@ -141,5 +143,5 @@ class Identity(Module):
     2.0
     """
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Same) -> Same:
         return x

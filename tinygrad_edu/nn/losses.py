@@ -4,6 +4,8 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
+from ..engine.node import Node
+from ..ops.numeric import Data
 from . import functional as F
 from .module import Module
 
@@ -25,7 +27,7 @@ class Loss(Module):
             keep = self.register_buffer if name.endswith("weight") else self.__setattr__
             keep(name, given.arguments[name])
 
-    def forward(self, output: Any, target: Any) -> Any:
+    def forward(self, output: Node | Data, target: Node | Data) -> Any:
         options = {name: getattr(self, name) for name in self._options}
         return self.function(output, target, **options)
 

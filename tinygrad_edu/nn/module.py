@@ -11,6 +11,7 @@ from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..errors import DataError, ShapeError
 from ..ops.arrays import FLOATS, Array, numbers, unwrap
+from ..ops.numeric import Data
 from .snapshot import Snapshot
 
 
@@ -24,7 +25,11 @@ class Parameter(Tensor):
     __slots__ = ()
 
     def __init__(
-        self, data: Any, requires_grad: bool = True, dtype: DTypeLike | None = None, label: str = ""
+        self,
+        data: Node | Data,
+        requires_grad: bool = True,
+        dtype: DTypeLike | None = None,
+        label: str = "",
     ) -> None:
         if isinstance(data, Tensor) and not data.shape and data.dtype.kind in "iu":
             raise DataError(
@@ -72,7 +77,7 @@ class Module:
                     node.scope = (self, start, next_order(), node.scope)
         return output
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
             raise TypeError(
                 f"{name} would stop being a parameter, and so stop learning. Change its .data, "
@@ -80,7 +85,7 @@ class Module:
             )
         super().__setattr__(name, value)
 
-    def register_buffer(self, name: str, tensor: Any) -> None:
+    def register_buffer(self, name: str, tensor: Data | None) -> None:
         """Add a tensor that is saved with the module but not trained, such as a running mean."""
         setattr(
             self, name, tensor if tensor is None or isinstance(tensor, Tensor) else Tensor(tensor)
@@ -204,7 +209,7 @@ class Module:
         return f"{type(self).__name__}({', '.join(settings)}{body}{body[:1]})"
 
 
-def _is_setting(value: Any) -> bool:
+def _is_setting(value: object) -> bool:
     parts = value if isinstance(value, tuple) else (value,)
     return all(isinstance(part, int | float | str) for part in parts)
 
@@ -244,7 +249,7 @@ def _is_scalar_parameter(node: Node) -> bool:
 _HOLDERS = (Module, list, tuple, dict)
 
 
-def _checked(name: str, data: Any, node: Any) -> Any:
+def _checked(name: str, data: Data, node: Node) -> float | Array:
     try:
         array = numbers(data)
     except DataError as error:

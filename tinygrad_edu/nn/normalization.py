@@ -1,13 +1,13 @@
 """Layers that standardise their input, then apply a learnt scale and shift."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine.tensor import Tensor
 from ..functions.dimensions import sizes
+from ..ops.numeric import Data
 from . import functional as F
 from .layers import check_sizes
 from .module import Module, Parameter
@@ -41,11 +41,15 @@ class BatchNorm1d(Module):
         ones, zeros = np.ones(num_features, dtype), np.zeros(num_features, dtype)
         self.weight = Parameter(ones) if affine else None
         self.bias = Parameter(zeros) if affine else None
-        starts = {"running_mean": zeros, "running_var": ones, "num_batches_tracked": 0}
+        starts: dict[str, Data] = {
+            "running_mean": zeros,
+            "running_var": ones,
+            "num_batches_tracked": 0,
+        }
         for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         seen, momentum = self.num_batches_tracked, self.momentum
         if momentum is None:  # a plain average of all the batches so far
             momentum = 0.0 if seen is None else 1 / (seen.raw + 1)
@@ -86,5 +90,5 @@ class LayerNorm(Module):
         self.weight = Parameter(np.ones(shape, dtype)) if elementwise_affine else None
         self.bias = Parameter(np.zeros(shape, dtype)) if elementwise_affine and bias else None
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return F.layer_norm(x, self.normalized_shape, self.weight, self.bias, self.eps)

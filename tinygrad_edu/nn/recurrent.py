@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
 from ..ops.indexing import index
+from ..ops.numeric import Data
 from ..ops.products import linear
 from ..ops.recurrent import rnn_relu, rnn_tanh
 from ..ops.shapes import stack
@@ -58,7 +59,7 @@ class RNN(Module):
             for name, shape in shapes.items():
                 setattr(self, f"{name}_l{layer}", initial(shape, hidden_size, dtype))
 
-    def forward(self, x: Any, hx: Any = None) -> tuple[Any, Any]:
+    def forward(self, x: Data, hx: Data | None = None) -> tuple[Tensor, Tensor]:
         x, hx = as_node(x), None if hx is None else as_node(hx)
         self._check(x.shape, hx)
         swapped = self.batch_first and x.ndim == 3
@@ -70,7 +71,7 @@ class RNN(Module):
             last.append(states[-1])
         return x.transpose(0, 1) if swapped else x, stack(*last, dim=0)
 
-    def _run(self, layer: int, x: Any, h: Any) -> list[Any]:
+    def _run(self, layer: int, x: Tensor, h: Tensor | None) -> list[Tensor]:
         """One layer's state after each step."""
 
         def own(name: str) -> Any:
@@ -88,7 +89,7 @@ class RNN(Module):
             states.append(h)
         return states
 
-    def _check(self, shape: tuple[int, ...], hx: Any) -> None:
+    def _check(self, shape: tuple[int, ...], hx: Tensor | None) -> None:
         layout = "batch, time" if self.batch_first else "time, batch"
         if len(shape) not in (2, 3) or shape[-1] != self.input_size:
             raise ShapeError(

@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import DataError
+from ..ops.arrays import Array
 
 
 class Snapshot(np.ndarray[Any, Any]):
     """A read-only array that says why it is. What is computed from it is an ordinary array."""
 
     @classmethod
-    def of(cls, data: Any) -> Self:
+    def of(cls, data: Array | float) -> Self:
         snapshot = np.array(data, order="C").view(cls)
         snapshot.flags.writeable = False
         return snapshot
@@ -27,7 +28,7 @@ class Snapshot(np.ndarray[Any, Any]):
         self._check_writable()
         super().__setitem__(key, value)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
         for out in options.get("out", ()):
             if isinstance(out, Snapshot):
                 out._check_writable()
@@ -39,5 +40,5 @@ class Snapshot(np.ndarray[Any, Any]):
         return repr(_plain(self))
 
 
-def _plain(x: Any) -> Any:
+def _plain(x: object) -> object:
     return x.view(np.ndarray) if isinstance(x, Snapshot) else x

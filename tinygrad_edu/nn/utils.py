@@ -1,7 +1,6 @@
 """Gradient clipping."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,9 @@ __all__ = ["clip_grad_norm_"]
 
 
 @quietly
-def clip_grad_norm_(parameters: Node | Iterable[Any], max_norm: float, norm_type: float = 2) -> Any:
+def clip_grad_norm_(
+    parameters: Node | Iterable[Node], max_norm: float, norm_type: float = 2
+) -> Tensor:
     """Scale the gradients, taken as one vector, down to `max_norm`. Return their norm before.
 
     >>> from tinygrad_edu import Value
@@ -24,9 +25,10 @@ def clip_grad_norm_(parameters: Node | Iterable[Any], max_norm: float, norm_type
     """
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be at least 0, not {max_norm}")
-    listed: list[Any] = [parameters] if isinstance(parameters, Node) else list(parameters)
+    listed = [parameters] if isinstance(parameters, Node) else list(parameters)
     reached = [p for p in dict.fromkeys(listed) if p.grad is not None]
-    total = Tensor(np.concatenate([[0.0], *(p.grad for p in reached)], axis=None)).norm(norm_type)
+    flat = np.concatenate([[0.0], *(p.grad for p in reached)], axis=None)
+    total: Tensor = Tensor(flat).norm(norm_type)
     scale = max_norm / (total.item() + 1e-6)
     if scale < 1:
         for p in reached:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Shape
+from .arrays import Array, Shape
 from .elementary import exp, expm1, log1p, sigmoid, sqrt
 from .gaussian import normal_cdf, normal_density
+from .numeric import Numeric, Shaped
 from .op import ArrayOp, Op, Options
 from .piecewise import absolute, gate, maximum, minimum, relu, where
 from .reductions import count, deviation, largest, reduce_sum, total, unreduce
@@ -30,7 +31,7 @@ gelu = Op(
 )
 
 
-def softplus_excess(x: Any) -> Any:
+def softplus_excess(x: Numeric) -> Numeric:
     """ln(1 + eˣ) - max(x, 0), arranged so that the exponent is never positive."""
     return log1p(exp(-absolute(x)))
 
@@ -43,22 +44,22 @@ softplus = Op(
 )
 
 
-def _total(x: Any, dims: Shape) -> Any:
+def _total(x: Shaped, dims: Shape) -> Shaped:
     return reduce_sum(x, dims=dims, keepdim=True)
 
 
 # Subtracting the largest element leaves a softmax as it is, and then exp cannot overflow.
-def _softmax(x: Any, dims: Shape) -> Any:
+def _softmax(x: Array, dims: Shape) -> Any:
     powers = np.exp(x - largest(x, dims, True))
     return powers / total(powers, dims, True)
 
 
-def _log_softmax(x: Any, dims: Shape) -> Any:
+def _log_softmax(x: Array, dims: Shape) -> Any:
     x = x - largest(x, dims, True)
     return x - np.log(total(np.exp(x), dims, True))
 
 
-def _logsumexp(x: Any, dims: Shape, keepdim: bool) -> Any:
+def _logsumexp(x: Array, dims: Shape, keepdim: bool) -> Any:
     top = largest(x, dims, True)
     top = gate(top, np.isfinite(top))  # subtracting ±∞ would give NaN
     powers = total(np.exp(x - top), dims, keepdim)
@@ -80,13 +81,15 @@ logsumexp = ArrayOp(
 )
 
 
-def _standardize(x: Any, dims: Shape, eps: float) -> tuple[Any, Options]:
+def _standardize(x: Array, dims: Shape, eps: float) -> tuple[Array, Options]:
     d = deviation(x, dims=dims)
     spread = np.sqrt(total(d * d, dims, True) / count(x, dims) + eps)
     return d / spread, {"spread": spread}
 
 
-def _standardize_rule(g: Any, out: Any, x: Any, dims: Shape, eps: float, spread: Any = None) -> Any:
+def _standardize_rule(
+    g: Shaped, out: Shaped, x: Shaped, dims: Shape, eps: float, spread: Shaped | None = None
+) -> Shaped:
     n = count(x, dims)
     if spread is None:
         d = deviation(x, dims=dims)

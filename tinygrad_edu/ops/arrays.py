@@ -33,29 +33,29 @@ class Wrapper:
         raise NotImplementedError
 
 
-def is_node(x: Any) -> bool:
+def is_node(x: object) -> bool:
     """Whether x is a Value or a Tensor."""
     return isinstance(x, Wrapper) and x.is_node
 
 
-def unwrap(x: Any) -> Any:
+def unwrap(x: object) -> Any:
     """What a node holds, and anything else as it is. It must not be written to."""
     return x.raw if isinstance(x, Wrapper) and x.is_node else x
 
 
-def numbers(x: Any) -> Any:
+def numbers(x: object) -> Any:
     """The same, as an array."""
     return as_array(unwrap(x))
 
 
-def innermost(x: Any) -> Any:
+def innermost(x: object) -> Any:
     """The plain numbers inside any number of wrappers."""
     while isinstance(x, Wrapper):
         x = x.raw
     return x
 
 
-def as_array(data: Any) -> Any:
+def as_array(data: object) -> Any:
     """View `data` as an array of float64, float32, integers or booleans. Nothing is copied
     needlessly, and a wrapper is returned as it is."""
     if (type(data) is np.ndarray and data.dtype in FLOATS) or isinstance(data, Wrapper):

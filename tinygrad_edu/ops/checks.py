@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .arrays import Array
 from .op import ArrayOp
 
 _INT64 = np.dtype(np.int64)
 
 
-def _require(ok: Any, x: Any, complaint: Callable[[Any], Exception]) -> bool:
+def _require(ok: ArrayLike, x: ArrayLike, complaint: Callable[[Any], Exception]) -> bool:
     if np.count_nonzero(ok) < np.size(ok):
         raise complaint(np.broadcast_to(x, np.shape(ok))[np.logical_not(ok)][0].item())
     return True
@@ -20,7 +22,7 @@ def _require(ok: Any, x: Any, complaint: Callable[[Any], Exception]) -> bool:
 require = ArrayOp("require", _require, integers=True)
 
 
-def _all_below(x: Any, limit: int) -> bool:
+def _all_below(x: Array, limit: int) -> bool:
     if x.dtype != _INT64 or not x.size:
         return False
     return bool(x.item(x.argmin()) >= 0 and x.item(x.argmax()) < limit)  # quicker than min and max

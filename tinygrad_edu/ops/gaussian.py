@@ -34,12 +34,12 @@ def _taylor_coefficients(dtype: np.dtype[Any]) -> Array:
     return np.array(table[: 5 if dtype == np.float64 else 3][::-1], dtype)
 
 
-def _cdf(x: Array) -> Any:
+def _cdf(x: Array) -> Array:
     position = np.minimum(np.maximum(x, -_LIMIT), _LIMIT) * _KNOTS_PER_UNIT
     knot = np.rint(position)
     offset, column = position - knot, (knot + _LIMIT * _KNOTS_PER_UNIT).astype(np.intp)
     highest, *others = _taylor_coefficients(x.dtype)
-    total = highest.take(column, mode="clip")
+    total: Array = highest.take(column, mode="clip")
     for coefficient in others:  # Horner's scheme
         total *= offset
         total += coefficient.take(column, mode="clip")

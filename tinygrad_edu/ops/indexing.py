@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import LONG_SUM, Array, Shape, shape_of
+from .numeric import Shaped
 from .op import ArrayOp, Op
 from .piecewise import gate
 from .shapes import copied
@@ -26,7 +27,7 @@ def fill(pattern: Pattern, arrays: tuple[Any, ...]) -> Pattern:
     return tuple([next(remaining) if part == ARRAY else part for part in pattern])
 
 
-def add_at(total: Array, values: Any, *arrays: Any, pattern: Pattern) -> Array:
+def add_at(total: Array, values: Array, *arrays: Array, pattern: Pattern) -> Array:
     """total[index] += values, in place. An element that is indexed twice is added to twice."""
     if not arrays:
         total[pattern] += values
@@ -40,14 +41,14 @@ def add_at(total: Array, values: Any, *arrays: Any, pattern: Pattern) -> Array:
     return total
 
 
-def _scatter_add(values: Any, *arrays: Any, pattern: Pattern, shape: Shape) -> Array:
+def _scatter_add(values: Array, *arrays: Array, pattern: Pattern, shape: Shape) -> Array:
     is_long = values.dtype == np.float32 and any(places.size > LONG_SUM for places in arrays)
     wide = values.astype(np.float64) if is_long else values
     total = add_at(np.zeros(shape, wide.dtype), wide, *arrays, pattern=pattern)
     return total.astype(values.dtype, copy=False)
 
 
-def _index(x: Array, *arrays: Array, pattern: Pattern) -> Any:
+def _index(x: Array, *arrays: Array, pattern: Pattern) -> Array:
     picked = x[fill(pattern, arrays)]
     if arrays:
         return np.asarray(picked, order="C")  # as PyTorch lays it out
@@ -72,13 +73,15 @@ scatter_add: Op = ArrayOp(
 )
 
 
-def _put(x: Array, values: Any, *arrays: Array, pattern: Pattern) -> Array:
+def _put(x: Array, values: Array | float, *arrays: Array, pattern: Pattern) -> Array:
     out: Array = copied(x)
     out[fill(pattern, arrays)] = values
     return out
 
 
-def _written_rule(g: Any, out: Any, x: Any, values: Any, *arrays: Any, pattern: Pattern) -> Any:
+def _written_rule(
+    g: Shaped, out: Shaped, x: Shaped, values: Shaped, *arrays: Shaped, pattern: Pattern
+) -> Shaped:
     share = index(g, *arrays, pattern=pattern)
     if all(places.dtype == bool for places in arrays):
         return share

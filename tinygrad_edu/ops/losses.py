@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from .activations import log_softmax, softmax, softplus_excess
-from .arrays import LONG_SUM, shape_of
+from .arrays import LONG_SUM, Array, shape_of
 from .elementary import log, log1p, sigmoid
+from .numeric import Numeric, Shaped
 from .op import ArrayOp, Op, Options, Rule
 from .piecewise import absolute, clamp, flat, gate, maximum, minimum, relu, sign, step
 from .reductions import largest, ones, reduce_sum, row_starts, total
 
-Formula = Callable[..., Any]
+Formula = Callable[..., Numeric]
 
 
 def reduce(costs: Any, reduction: str) -> Any:
@@ -29,7 +30,7 @@ def reduce(costs: Any, reduction: str) -> Any:
     return summed / n if reduction == "mean" else summed
 
 
-def _per_cost(g: Any, reduction: str, costs: int) -> Any:
+def _per_cost(g: Numeric, reduction: str, costs: int) -> Numeric:
     """The gradient that each cost receives from the reduction."""
     return g / max(costs, 1) if reduction == "mean" else g
 
@@ -38,11 +39,13 @@ def _loss(name: str, cost: Formula, *slopes: Formula | None, only: Formula | Non
     """Make a loss from the cost of one element and that cost's slope in each input. Except where
     `only` holds, it is flat, as a ReLU that is off is."""
 
-    def forward(*inputs: Any, reduction: str, **options: Any) -> Any:
+    def forward(*inputs: Numeric, reduction: str, **options: float) -> Any:
         return reduce(cost(*inputs, **options), reduction)
 
     def rule_for(slope: Formula) -> Rule:
-        def rule(g: Any, out: Any, *inputs: Any, reduction: str, **options: Any) -> Any:
+        def rule(
+            g: Numeric, out: Numeric, *inputs: Numeric, reduction: str, **options: float
+        ) -> Numeric:
             g = _per_cost(g, reduction, math.prod(shape_of(inputs[0])))
             share = g * slope(*inputs, **options)
             return share if only is None else gate(share, only(*inputs))
@@ -61,7 +64,7 @@ l1_loss = _loss(
 )
 
 
-def _huber(x: Any, t: Any, delta: float) -> Any:
+def _huber(x: Numeric, t: Numeric, delta: float) -> Numeric:
     error = absolute(x - t)
     capped = minimum(error, delta)
     return capped * (error - capped / 2)  # error² / 2 up to delta, and a straight line beyond
@@ -83,12 +86,12 @@ gaussian_nll_loss = _loss(
 )
 
 
-def _logs(p: Any) -> tuple[Any, Any]:
+def _logs(p: Numeric) -> tuple[Numeric, Numeric]:
     """ln p and ln(1 - p), no lower than -100, as in PyTorch."""
     return maximum(log(p), -100.0), maximum(log1p(-p), -100.0)
 
 
-def _binary_cross_entropy(p: Any, t: Any) -> Any:
+def _binary_cross_entropy(p: Numeric, t: Numeric) -> Numeric:
     log_yes, log_no = _logs(p)
     return (t - 1) * log_no - t * log_yes
 
@@ -128,7 +131,7 @@ zero_one_loss = _loss("zero_one_loss", lambda z, y: 1 - step(y * z), flat, None)
 _counting = lru_cache(maxsize=16)(np.arange)
 
 
-def is_class(labels: Any, classes: int) -> Any:
+def is_class(labels: Shaped, classes: int) -> Any:
     """One-hot booleans: for n labels, an (n, classes) array."""
     return labels[..., None] == _counting(classes)
 
@@ -136,24 +139,24 @@ def is_class(labels: Any, classes: int) -> Any:
 _identity = lru_cache(maxsize=16)(lambda classes, dtype: np.eye(classes, dtype=dtype))
 
 
-def _one_hot(labels: Any, like: Any) -> Any:
+def _one_hot(labels: Any, like: Shaped) -> Any:
     """`is_class`, in the form that is quickest to subtract from `like`."""
     classes = like.shape[1]
     is_small = type(labels) is np.ndarray and classes <= 128
     return _identity(classes, like.dtype).take(labels, 0) if is_small else is_class(labels, classes)
 
 
-def _picked(scores: Any, labels: Any) -> Any:
+def _picked(scores: Shaped, labels: Shaped) -> Shaped:
     if type(scores) is type(labels) is np.ndarray:
         return scores.take(row_starts(scores.shape) + labels)
     return scores[_counting(len(labels)), labels]
 
 
-def _per_row(g: Any, reduction: str, scores: Any) -> Any:
+def _per_row(g: Shaped, reduction: str, scores: Shaped) -> Numeric:
     return g[:, None] if reduction == "none" else _per_cost(g, reduction, len(scores))
 
 
-def _cross_entropy(z: Any, labels: Any, reduction: str) -> tuple[Any, Options]:
+def _cross_entropy(z: Array, labels: Array, reduction: str) -> tuple[Array, Options]:
     shifted = z - largest(z, (1,), True)
     powers = np.exp(shifted)
     sums = total(powers, (1,), False)
@@ -162,10 +165,16 @@ def _cross_entropy(z: Any, labels: Any, reduction: str) -> tuple[Any, Options]:
 
 
 def _cross_entropy_rule(
-    g: Any, out: Any, z: Any, labels: Any, reduction: str, prediction: Any = None
-) -> Any:
+    g: Shaped,
+    out: Shaped,
+    z: Shaped,
+    labels: Shaped,
+    reduction: str,
+    prediction: Shaped | None = None,
+) -> Numeric:
     prediction = softmax(z, dims=(1,)) if prediction is None else prediction
-    return _per_row(g, reduction, z) * (prediction - _one_hot(labels, z))
+    target: Shaped = _one_hot(labels, z)
+    return _per_row(g, reduction, z) * (prediction - target)
 
 
 # These take scores of shape (n, classes), and n class numbers.
@@ -189,12 +198,14 @@ cross_entropy = ArrayOp(
 )
 
 
-def _soft_cross_entropy(z: Any, t: Any, reduction: str) -> Any:
+def _soft_cross_entropy(z: Array, t: Array, reduction: str) -> Any:
     terms = t * gate(log_softmax(z, dims=(1,)), t != 0)  # 0 ln 0 counts as 0
     return -reduce(reduce_sum(terms, dims=(1,), keepdim=False), reduction)
 
 
-def _soft_cross_entropy_rule(g: Any, out: Any, z: Any, t: Any, reduction: str) -> Any:
+def _soft_cross_entropy_rule(
+    g: Shaped, out: Shaped, z: Shaped, t: Shaped, reduction: str
+) -> Numeric:
     mass = reduce_sum(t, dims=(1,), keepdim=True)  # 1, unless the classes are weighted
     return _per_row(g, reduction, z) * (softmax(z, dims=(1,)) * mass - t)
 

@@ -1,16 +1,16 @@
 """An op is a record: a name, a forward function, and one derivative rule per input."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from . import pickling
-from .arrays import FLOATS, NUMBERS, Wrapper, as_array, nearest_float
+from .arrays import FLOATS, NUMBERS, Array, Wrapper, as_array, nearest_float
+from .numeric import Same
 
 Rule = Callable[..., Any]
 Options = dict[str, Any]
-W = TypeVar("W", bound=Wrapper)
 
 # What a built-in op is, where that matters beyond its rules.
 Kind = Literal[
@@ -70,8 +70,10 @@ class Op:
         self.linear = self.moves or kind == "linear"
         self.builtin = False  # ops/__init__.py vouches for the library's own
 
+    @overload  # beside plain numbers there may be a node, which then decides
+    def __call__(self, x: float | Array, y: Any, /, *rest: Any, **options: Any) -> Any: ...
     @overload
-    def __call__(self, first: W, /, *rest: Any, **options: Any) -> W: ...
+    def __call__(self, x: Same, /, *rest: Any, **options: Any) -> Same: ...
     @overload
     def __call__(self, *operands: Any, **options: Any) -> Any: ...
     def __call__(self, *operands: Any, **options: Any) -> Any:
@@ -145,7 +147,7 @@ class JointOp(ArrayOp):
     joint = True
 
 
-def _widened(x: Any) -> Any:
+def _widened(x: Array) -> Array:
     """Arithmetic on integers is done in 64 bits, with a sign: in uint8, 200² would wrap to 64."""
     if x.dtype.kind == "b":
         return x

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Array
+from .numeric import Numeric
 from .op import Op
 
 # These have no rules: their results are booleans.
@@ -28,7 +30,7 @@ NOTHING = float(0)
 _BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 
-def _gate(x: Any, is_open: Any) -> Any:
+def _gate(x: Array | float, is_open: Array | bool) -> Any:
     # Multiply the bits rather than the numbers: as quick as x * is_open, but ∞ and NaN give 0 too.
     x = np.asarray(x)
     return (x.view(_BITS[x.itemsize]) * is_open).view(x.dtype)
@@ -46,7 +48,7 @@ gate: Op = Op(
 )
 
 
-def flat(g: Any, *values: Any) -> Any:
+def flat(g: Numeric, *values: Numeric) -> Numeric:
     """The rule of a function whose slope is zero."""
     return gate(g, False)
 
@@ -76,7 +78,7 @@ absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers
 _zero = cache(lambda dtype: np.zeros((), dtype))  # NumPy is slow to convert a Python 0
 
 
-def _relu(x: Any) -> Any:
+def _relu(x: Array) -> Array:
     if x.size < 512:
         return np.maximum(x, _zero(x.dtype))
     zeros = np.zeros_like(x) if x.ndim > 2 else np.zeros(x.shape, x.dtype)

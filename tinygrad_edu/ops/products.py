@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import LONG_SUM, Wrapper
+from .arrays import LONG_SUM, Array, Wrapper
+from .numeric import Numeric, Shaped
 from .op import ArrayOp, JointOp, Op
 from .reductions import sum_to
 from .shapes import permute, reshape
 
 
-def rows(x: Any) -> Any:
+def rows(x: Shaped) -> Shaped:
     """x as a matrix: every dimension but the last counts as batch."""
     return x if x.ndim == 2 else reshape(x, shape=(math.prod(x.shape[:-1]), x.shape[-1]))
 
 
-def _column(g: Any) -> Any:
+def _column(g: Shaped) -> Shaped:
     return reshape(g, shape=(*g.shape, 1))
 
 
@@ -27,15 +28,17 @@ def is_long(a: Any, b: Any) -> bool:
     return bool(a.shape[-1] > 64 * LONG_SUM and a.dtype == b.dtype == np.float32)
 
 
-def product(a: Any, b: Any) -> Any:
+def product(a: Shaped, b: Shaped) -> Shaped:
     if type(a) is not np.ndarray or type(b) is not np.ndarray:
-        return a @ b if isinstance(a, Wrapper) or isinstance(b, Wrapper) else np.matmul(a, b)
+        is_wrapped = isinstance(a, Wrapper) or isinstance(b, Wrapper)
+        return a @ b if is_wrapped else np.matmul(a, b)  # type: ignore[call-overload]
     if a.size > 64 * LONG_SUM and is_long(a, b):
-        return np.matmul(a, b, dtype=np.float64).astype(np.float32)
+        wide: Array = np.matmul(a, b, dtype=np.float64)
+        return wide.astype(np.float32)
     return a.dot(b) if a.ndim == b.ndim == 2 else a @ b  # the method has half the overhead
 
 
-def _left_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
+def _left_rule(g: Shaped, out: Shaped, a: Shaped, b: Shaped) -> Any:
     if b.ndim == 1:
         return _column(g) * b
     if a.ndim == 1:
@@ -43,7 +46,7 @@ def _left_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
     return _times(g, b.T) if b.ndim == 2 else sum_to(product(g, b.mT), a.shape)
 
 
-def _right_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
+def _right_rule(g: Shaped, out: Shaped, a: Shaped, b: Shaped) -> Any:
     if b.ndim == 1:
         return product(g if a.ndim == 2 else reshape(g, shape=(math.prod(g.shape),)), rows(a))
     if b.ndim == 2:
@@ -63,14 +66,14 @@ matmul = ArrayOp(
 )
 
 
-def _times(x: Any, matrix: Any) -> Any:
+def _times(x: Shaped, matrix: Shaped) -> Shaped:
     """x @ matrix as one large product, however many batch dimensions x has."""
     if x.ndim <= 2:
         return product(x, matrix)
     return reshape(product(rows(x), matrix), shape=(*x.shape[:-1], matrix.shape[1]))
 
 
-def _linear(x: Any, weight: Any, *bias: Any) -> Any:
+def _linear(x: Shaped, weight: Shaped, *bias: Shaped) -> Shaped:
     z = _times(x, weight.T)
     if not bias:
         return z
@@ -94,14 +97,14 @@ linear = ArrayOp(
 )
 
 
-def _einsum(a: Any, b: Any, left: str, right: str, result: str) -> Any:
+def _einsum(a: Shaped, b: Shaped, left: str, right: str, result: str) -> Shaped:
     """Sort the letters into four groups, which makes the sum one batched matrix product."""
     size = dict(zip(left + right, a.shape + b.shape, strict=True))
     batch = [c for c in result if c in left and c in right]
     down, across = [c for c in result if c not in right], [c for c in result if c not in left]
     summed = [c for c in left if c not in result]
 
-    def grouped(x: Any, letters: str, *groups: list[str]) -> Any:
+    def grouped(x: Shaped, letters: str, *groups: list[str]) -> Shaped:
         x = permute(x, dims=tuple(letters.index(c) for group in groups for c in group))
         return reshape(x, shape=tuple(math.prod(size[c] for c in group) for group in groups))
 
@@ -123,16 +126,16 @@ einsum: Op = ArrayOp(
 )
 
 
-def dot(w: Sequence[Any], x: Sequence[Any], b: Any) -> Any:
+def dot(w: Sequence[Numeric], x: Sequence[Numeric], b: Numeric) -> Numeric:
     return sum(map(operator.mul, w, x), b)
 
 
-def _weighted_sum(*terms: Any) -> Any:
+def _weighted_sum(*terms: Numeric) -> Numeric:
     n = len(terms) // 2
     return dot(terms[:n], terms[n:-1], terms[-1])
 
 
-def _weighted_sum_rule(g: Any, out: Any, *terms: Any) -> list[Any]:
+def _weighted_sum_rule(g: Numeric, out: Numeric, *terms: Numeric) -> list[Numeric]:
     n = len(terms) // 2  # each weight's slope is its input, each input's its weight, the bias's 1
     return [g * partner for partner in terms[n:-1] + terms[:n]] + [g]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextvars import Context, copy_context
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def quietly(function: Callable[P, R]) -> Callable[P, R]:
     return without_warnings
 
 
-def has_nan(x: Any) -> bool:
+def has_nan(x: object) -> bool:
     """Whether a number, an array, or what a wrapper holds, has a NaN in it."""
     if type(x) is float:
         return x != x

@@ -6,18 +6,19 @@
 from typing import Any
 
 from .elementary import tanh
+from .numeric import Shaped
 from .op import JointOp, Op
 from .piecewise import relu
 from .products import rows
 
 
-def summed_input(drive: Any, h: Any, weight: Any) -> Any:
+def summed_input(drive: Shaped, h: Shaped, weight: Shaped) -> Shaped:
     """What the activation f is applied to."""
     return drive + h @ weight.mT
 
 
 def _step(activation: Any) -> Op:
-    def rule(g: Any, out: Any, drive: Any, h: Any, weight: Any) -> list[Any]:
+    def rule(g: Shaped, out: Shaped, drive: Shaped, h: Shaped, weight: Shaped) -> list[Shaped]:
         # The output can stand in for the sum: tanh's rule ignores that, and relu's needs its sign.
         delta = activation.rules[0](g, out, out)
         return [delta, delta @ weight, rows(delta).mT @ rows(h)]

@@ -8,24 +8,25 @@ import numpy as np
 
 from .arrays import LONG_SUM, Array, Shape, dtype_of, shape_of
 from .elementary import sqrt
+from .numeric import Numeric, Shaped
 from .op import ArrayOp, Op
 from .piecewise import absolute, gate, isfinite, sign, where
 from .powers import ratio
 from .shapes import along, broadcast, cast, cat, reshape, with_ones
 
 
-def count(x: Any, dims: Shape) -> int:
+def count(x: Numeric, dims: Shape) -> int:
     """How many elements of x go into each element of the result."""
     return math.prod(map(shape_of(x).__getitem__, dims))
 
 
-def unreduce(reduced: Any, x: Any, dims: Shape) -> Any:
+def unreduce(reduced: Shaped, x: Shaped, dims: Shape) -> Shaped:
     """Put back the collapsed dimensions, with size 1, so that `reduced` lines up with x."""
     shape = with_ones(shape_of(x), dims)
     return reduced if shape_of(reduced) == shape else reshape(reduced, shape=shape)
 
 
-def spread(g: Any, x: Any, dims: Shape) -> Any:
+def spread(g: Shaped, x: Shaped, dims: Shape) -> Shaped:
     """Hand g to every element that was summed."""
     return broadcast(unreduce(g, x, dims) if shape_of(g) else g, shape=shape_of(x))
 
@@ -50,7 +51,7 @@ def row_starts(shape: Shape) -> Array:
 
 
 # A forward never sees a node, so it may call these three directly. A rule must call the ops.
-def total(x: Any, dims: Shape, keepdim: Any) -> Any:
+def total(x: Array, dims: Shape, keepdim: Any) -> Any:
     if type(x) is np.ndarray and x.dtype.kind == "f":
         # NumPy starts a new loop for every row. A product with ones is several times quicker.
         if x.ndim == 2 and len(dims) == 1 and (n := x.shape[dims[0]]) <= LONG_SUM and x.flags.forc:
@@ -65,7 +66,7 @@ def total(x: Any, dims: Shape, keepdim: Any) -> Any:
     return np.add.reduce(x, dims, keepdims=keepdim)
 
 
-def largest(x: Any, dims: Shape, keepdim: bool, choose: Any = np.maximum) -> Any:
+def largest(x: Array, dims: Shape, keepdim: bool, choose: np.ufunc = np.maximum) -> Any:
     if type(x) is not np.ndarray or x.ndim != 2 or dims != (1,) or not x.flags.c_contiguous:
         return choose.reduce(x, dims, keepdims=keepdim)
     # For the same reason, short rows become long columns; and finding a position is quicker too.
@@ -94,8 +95,8 @@ mean = ArrayOp(
 )
 
 
-def _share_ties(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool) -> Any:
-    wins = x == unreduce(out, x, dims)
+def _share_ties(g: Shaped, out: Shaped, x: Shaped, dims: Shape, keepdim: bool) -> Shaped:
+    wins: Shaped = x == unreduce(out, x, dims)
     winners = cast(reduce_sum(wins, dims=dims, keepdim=True), dtype=dtype_of(out))
     return gate(unreduce(g, x, dims) / winners, wins)
 
@@ -110,7 +111,7 @@ argmin = ArrayOp("argmin", lambda x, dim, keepdim: x.argmin(dim, keepdims=keepdi
 def _first_wins(name: str, extreme: Op, position: Op) -> Op:
     """Like `extreme` along one dimension, but of tied elements the first takes all the gradient."""
 
-    def rule(g: Any, out: Any, x: Any, dim: int, keepdim: bool) -> Any:
+    def rule(g: Shaped, out: Shaped, x: Shaped, dim: int, keepdim: bool) -> Shaped:
         places = np.arange(x.shape[dim]).reshape((-1,) + (1,) * (x.ndim - dim - 1))
         return gate(unreduce(g, x, (dim,)), position(x, dim=dim, keepdim=True) == places)
 
@@ -127,7 +128,7 @@ max_along = _first_wins("max", amax, argmax)
 min_along = _first_wins("min", amin, argmin)
 
 
-def _product_of_others(x: Any, dim: int) -> Any:
+def _product_of_others(x: Shaped, dim: int) -> Shaped:
     """For each element, the product of all the others. Dividing the total would fail at a zero."""
     size = x.shape[dim]
     if size <= 1:
@@ -149,7 +150,7 @@ prod = ArrayOp(
 )
 
 
-def _cumsum_rule(g: Any, out: Any, x: Any, dim: int) -> Any:
+def _cumsum_rule(g: Shaped, out: Shaped, x: Shaped, dim: int) -> Shaped:
     backwards = along(dim, slice(None, None, -1))  # xᵢ is part of every total from i onwards
     return cumsum(g[backwards], dim=dim)[backwards]
 
@@ -163,7 +164,7 @@ def _cumsum(x: Array, dim: int) -> Array:
 cumsum: Op = ArrayOp("cumsum", _cumsum, _cumsum_rule, integers=True, kind="linear")
 
 
-def _deviation(x: Any, dims: Shape) -> Any:
+def _deviation(x: Array, dims: Shape) -> Any:
     # Measured from the first element, equal elements give exactly 0, though their mean may round.
     if dims and count(x, dims):
         x = x - x[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
@@ -176,25 +177,29 @@ deviation: Op = ArrayOp(
 )
 
 
-def _freedom(x: Any, dims: Shape, correction: float) -> float:
+def _freedom(x: Shaped, dims: Shape, correction: float) -> float:
     return max(count(x, dims) - correction, 0) or math.nan
 
 
-def _var(x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+def _var(x: Array, dims: Shape, keepdim: bool, correction: float) -> Any:
     d = _deviation(x, dims)
     return total(d * d, dims, keepdim) / _freedom(x, dims, correction)
 
 
-def _var_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+def _var_rule(
+    g: Shaped, out: Shaped, x: Shaped, dims: Shape, keepdim: bool, correction: float
+) -> Shaped:
     return unreduce(g, x, dims) * (2 / _freedom(x, dims, correction)) * deviation(x, dims=dims)
 
 
-def _std_rule(g: Any, out: Any, x: Any, dims: Shape, keepdim: bool, correction: float) -> Any:
+def _std_rule(
+    g: Shaped, out: Shaped, x: Shaped, dims: Shape, keepdim: bool, correction: float
+) -> Shaped:
     z = ratio(deviation(x, dims=dims), unreduce(out, x, dims))
     return unreduce(g, x, dims) * (z / _freedom(x, dims, correction))
 
 
-def _nonzero(x: Any) -> Any:
+def _nonzero(x: Shaped) -> Any:
     """A safe divisor for a numerator that is 0 wherever x is."""
     return where(x == 0, 1.0, x)
 
@@ -208,7 +213,7 @@ std = ArrayOp(
 )
 
 
-def _norm(x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
+def _norm(x: Array, p: float, dims: Shape, keepdim: bool) -> Any:
     size = absolute(x)
     if not count(x, dims):
         return reduce_sum(size, dims=dims, keepdim=keepdim)
@@ -218,7 +223,7 @@ def _norm(x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
     return powers ** (1 / p) * reshape(unit, shape=shape_of(powers))
 
 
-def _norm_rule(g: Any, out: Any, x: Any, p: float, dims: Shape, keepdim: bool) -> Any:
+def _norm_rule(g: Shaped, out: Shaped, x: Shaped, p: float, dims: Shape, keepdim: bool) -> Shaped:
     part = ratio(x, unreduce(out, x, dims))
     slope = part if p == 2 else sign(x) * _nonzero(absolute(part)) ** (p - 1)
     return unreduce(g, x, dims) * slope

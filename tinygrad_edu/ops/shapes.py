@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Shape, shape_of
+from .arrays import Array, Shape, shape_of
+from .numeric import Numeric, Shaped
 from .op import ArrayOp, JointOp, Op
 
 reshape: Op = ArrayOp(
@@ -26,7 +27,7 @@ permute: Op = ArrayOp(
 )
 
 
-def _broadcast(x: Any, shape: Shape) -> Any:
+def _broadcast(x: Array, shape: Shape) -> Array:
     if not 0 < math.prod(shape) <= 1024 or x.ndim > len(shape) or min(shape, default=0) < 0:
         return np.broadcast_to(x, shape)
     out = np.empty(shape, x.dtype)  # a small copy is quicker than NumPy's view
@@ -39,7 +40,7 @@ def copied(x: Any, order: str = "K") -> Any:
     return x.copy("C" if 0 in getattr(x, "strides", ()) else order)
 
 
-def _as_it_is(g: Any, out: Any, x: Any, **options: Any) -> Any:
+def _as_it_is(g: Numeric, out: Numeric, x: Numeric, **options: object) -> Numeric:
     """The engine sums every share back to its input's shape, and converts it to its dtype."""
     return g
 
@@ -57,7 +58,7 @@ def along(dim: int, position: int | slice) -> tuple[int | slice, ...]:
     return (slice(None),) * dim + (position,)
 
 
-def _cat_rule(g: Any, out: Any, *parts: Any, dim: int) -> list[Any]:
+def _cat_rule(g: Shaped, out: Shaped, *parts: Shaped, dim: int) -> list[Shaped]:
     edges = accumulate((part.shape[dim] for part in parts), initial=0)
     return [g[along(dim, slice(start, stop))] for start, stop in pairwise(edges)]
 

@@ -7,12 +7,14 @@ in the images' memory too, because NumPy is quick only along long runs of neighb
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import products
 from .arrays import Array, Shape, shape_of
+from .numeric import Shaped
 from .op import ArrayOp, Op
 from .piecewise import gate
 from .reductions import amax, reduce_sum
@@ -44,7 +46,9 @@ class Window(NamedTuple):
         return (self.padded(d, size) - self.reach(d)) // self.stride[d] + 1
 
 
-def padded_canvas(shape: Shape, window: Window, fill: Any, dtype: Any) -> tuple[Array, Array]:
+def padded_canvas(
+    shape: Shape, window: Window, fill: float, dtype: DTypeLike
+) -> tuple[Array, Array]:
     """Blank padded images with the batch last, and a view of the part inside the padding."""
     n, channels, height, width = shape
     top, left = window.before
@@ -106,21 +110,21 @@ fold: Op = ArrayOp(
 )
 
 
-def _matrix(x: Any, row_dims: int) -> Any:
+def _matrix(x: Shaped, row_dims: int) -> Shaped:
     return reshape(x, shape=(math.prod(x.shape[:row_dims]), math.prod(x.shape[row_dims:])))
 
 
-def _by_channel(images: Any) -> Any:
+def _by_channel(images: Shaped) -> Shaped:
     """A matrix with a row for each channel, and a column for each window of each sample."""
     return _matrix(permute(images, dims=BATCH_LAST), 1)
 
 
-def _as_images(x: Any, patches: Any) -> Any:
+def _as_images(x: Shaped, patches: Shaped) -> Shaped:
     """The reverse of `_by_channel`."""
     return permute(reshape(x, shape=(x.shape[0], *patches.shape[2:])), dims=BATCH_FIRST)
 
 
-def _conv2d(patches: Any, weight: Any, *bias: Any) -> Any:
+def _conv2d(patches: Shaped, weight: Shaped, *bias: Shaped) -> Shaped:
     product = _matrix(weight, 1) @ _matrix(patches, 2)
     if bias and bias[0].dtype == product.dtype:
         product += _matrix(bias[0], 1)  # in place, since fresh memory costs more than the sum
@@ -142,8 +146,8 @@ conv2d = ArrayOp(
 )
 
 
-def _max_pool2d_rule(g: Any, out: Any, patches: Any, priority: Any) -> Any:
-    def per_window(images: Any) -> Any:
+def _max_pool2d_rule(g: Shaped, out: Shaped, patches: Shaped, priority: Shaped) -> Shaped:
+    def per_window(images: Shaped) -> Shaped:
         return reshape(_by_channel(images), shape=(patches.shape[0], 1, *patches.shape[2:]))
 
     claim = gate(priority, (patches == per_window(out)) | (patches != patches))  # NaN wins too

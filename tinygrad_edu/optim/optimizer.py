@@ -40,7 +40,7 @@ class Optimizer:
         self._active: list[Any] = []  # the parameters that are in the packs
         self._states: dict[Any, tuple[int, State]] = {}  # for the others: (steps taken, state)
 
-    def update(self, p: Any, g: Any, state: State, lr: Any, t: Any) -> Any:
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
         """The parameters after step number t (from 1), given their gradient g.
 
         The arrays are flat. `state` and its arrays may be changed, but p and g may not.
@@ -78,7 +78,7 @@ class Optimizer:
             if t % 64 == 0:
                 pack.state = {name: without_subnormals(x) for name, x in state.items()}
 
-    def _unlisted(self, state: State) -> TypeError:
+    def _unlisted(self, state: Iterable[str]) -> TypeError:
         names = [name for name in state if name not in self.memory]
         return TypeError(f"{type(self).__name__} must list {names} in its `memory` to keep them")
 
@@ -109,7 +109,7 @@ class Optimizer:
                 self._states[p] = pack.steps, {name: parts[name][i] for name in parts}
         self._packs, self._active = [], []
 
-    def _state_of(self, p: Any) -> tuple[int, State]:
+    def _state_of(self, p: Node) -> tuple[int, State]:
         steps, state = self._states.get(p, (0, {}))
         if any(np.shape(x) != p.shape for x in state.values()):
             steps, state = 0, {}  # the parameter has been given data of another shape
@@ -169,7 +169,7 @@ class Optimizer:
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in self.settings().items())})"
 
 
-def without_subnormals(x: Any) -> Array:
+def without_subnormals(x: Array) -> Array:
     """Zero what is about to decay into subnormal numbers, on which a processor is very slow."""
     info = np.finfo(x.dtype)
     return gate(x, ~(absolute(x) < float(info.tiny / info.eps)))  # type: ignore[no-any-return]

@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.value import Value
 from ..ops.arrays import Array
 
-State = dict[str, Any]
+State = dict[str, Array]
 
 _DATA, _GRAD = attrgetter("raw"), attrgetter("raw_grad")
 

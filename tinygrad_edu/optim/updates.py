@@ -1,10 +1,11 @@
 """The update rules. Each is written once, and serves Values, Tensors and compiled steps."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
+from ..engine.node import Node
+from ..ops.arrays import Array
 from .optimizer import Optimizer, in_range
 from .pack import State
 
@@ -22,7 +23,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Iterable[Node],
         lr: float = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
@@ -39,7 +40,7 @@ class SGD(Optimizer):
 
     memory = ("momentum_buffer",)
 
-    def update(self, p: Any, g: Any, state: State, lr: Any, t: Any) -> Any:
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
         if self.weight_decay:
             g = g + self.weight_decay * p
         if self.momentum:
@@ -67,7 +68,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Iterable[Node],
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -79,18 +80,18 @@ class Adam(Optimizer):
         self.eps = in_range("eps", eps)
         self.weight_decay = in_range("weight_decay", weight_decay)
 
-    def decay(self, p: Any, g: Any, lr: Any) -> tuple[Any, Any]:
+    def decay(self, p: Array, g: Array, lr: float) -> tuple[Array, Array]:
         """Weight decay, as the gradient of a penalty on p²."""
         return p, g + self.weight_decay * p
 
-    def update(self, p: Any, g: Any, state: State, lr: Any, t: Any) -> Any:
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
         if self.weight_decay:
             p, g = self.decay(p, g, lr)
         beta1, beta2 = self.betas
         m = average(state, "exp_avg", g, beta1)
         v = average(state, "exp_avg_sq", g * g, beta2)
         # The corrections go into the two scalars, which saves two passes over the arrays.
-        root = (1 - beta2**t) ** 0.5
+        root: float = (1 - beta2**t) ** 0.5
         return p - m / (np.sqrt(v) + self.eps * root) * (lr * root / (1 - beta1**t))
 
 
@@ -107,7 +108,7 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Iterable[Node],
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -115,7 +116,7 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
-    def decay(self, p: Any, g: Any, lr: Any) -> tuple[Any, Any]:
+    def decay(self, p: Array, g: Array, lr: float) -> tuple[Array, Array]:
         return p * (1 - lr * self.weight_decay), g
 
 
@@ -136,7 +137,7 @@ class RMSprop(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Iterable[Node],
         lr: float = 1e-2,
         alpha: float = 0.99,
         eps: float = 1e-8,
@@ -151,7 +152,7 @@ class RMSprop(Optimizer):
         self.momentum = in_range("momentum", momentum)
         self.centered = centered
 
-    def update(self, p: Any, g: Any, state: State, lr: Any, t: Any) -> Any:
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
         if self.weight_decay:
             g = g + self.weight_decay * p
         v = average(state, "square_avg", g * g, self.alpha)
@@ -165,7 +166,7 @@ class RMSprop(Optimizer):
         return p - lr * g
 
 
-def average(state: State, name: str, x: Any, beta: float) -> Any:
+def average(state: State, name: str, x: Array, beta: float) -> Array:
     """Move a running average towards x: a ← β a + (1 - β) x."""
     state[name] *= beta
     state[name] += (1 - beta) * x

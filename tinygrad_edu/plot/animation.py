@@ -13,8 +13,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ..datasets.dataset import Dataset
 from ..models import PerceptronRun
 from ..nn import Module
+from ..ops.numeric import Data
 from . import style
 from .regions import decision_regions, usual_resolution
 
@@ -42,8 +44,8 @@ class Animation:
 def animate(
     model: Module,
     history: Any,
-    x: Any,
-    y: Any = None,
+    x: Dataset | Data,
+    y: Data | None = None,
     *,
     frames: int = 30,
     fps: float = 6,

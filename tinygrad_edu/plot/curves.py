@@ -120,7 +120,7 @@ def margin_losses(
     return ax
 
 
-def gradient_sizes(loss: Any, *, ax: Axes | None = None) -> Axes:
+def gradient_sizes(loss: Node | Mapping[str, Node], *, ax: Axes | None = None) -> Axes:
     """The size of each layer's gradient, on a logarithmic scale. No `.grad` is changed.
 
     `loss` is a computed loss, or a dict of them by name.

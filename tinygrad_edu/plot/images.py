@@ -1,6 +1,7 @@
 """Images beside what a model makes of them."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ from matplotlib.axes import Axes
 from ..datasets import Dataset
 from ..errors import ShapeError
 from ..nn.data import Table, outputs
+from ..nn.module import Module
 from ..ops.arrays import Array
 from . import style
 
 
 def reconstructions(
-    model: Any,
+    model: Module | Mapping[str, Module],
     x: Any,
     count: int = 8,
     *,

@@ -11,10 +11,11 @@ from ..errors import ShapeError
 from ..inspection.numbers import feature_name
 from ..nn.data import Table
 from ..ops.arrays import Array
+from ..ops.numeric import Data
 from . import style
 
 
-def samples(x: Any, y: Any = None) -> Dataset:
+def samples(x: Any, y: Data | None = None) -> Dataset:
     """A Dataset, arrays or pandas objects, checked, and with a name for each feature."""
     data = x if isinstance(x, Dataset) else None
     if data is not None:

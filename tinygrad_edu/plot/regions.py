@@ -1,7 +1,5 @@
 """Which class a model gives to each point of the plane."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -15,13 +13,14 @@ from ..nn import Module
 from ..nn.data import in_mode, outputs
 from ..nn.functional.arguments import as_node, whole_numbers
 from ..ops.arrays import Array
+from ..ops.numeric import Data
 from . import plane, style
 
 
 def decision_regions(
     model: Module,
-    x: Any,
-    y: Any = None,
+    x: Dataset | Data,
+    y: Data | None = None,
     *,
     margins: bool | None = None,
     resolution: int | None = None,

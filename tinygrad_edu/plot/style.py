@@ -1,9 +1,11 @@
 """One look for every figure. It is set on each axes, so that rcParams stay as the user has them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap
 
@@ -31,7 +33,7 @@ def marker(i: int) -> str:
     return MARKERS[i % len(MARKERS)]
 
 
-def line(i: int, **changes: Any) -> dict[str, Any]:
+def line(i: int, **changes: object) -> dict[str, Any]:
     """The look of curve number i."""
     return {"color": color(i), "linestyle": DASHES[i % len(DASHES)], "linewidth": 1.8, **changes}
 
@@ -62,7 +64,7 @@ def axes(ax: Axes | None, xlabel: str, ylabel: str, grid: bool = True, **figure:
     return ax
 
 
-def legend(ax: Axes, entries: Any, place: str = "inside") -> None:
+def legend(ax: Axes, entries: Sequence[Artist], place: str = "inside") -> None:
     """A legend of labelled artists: in the emptiest corner, or "beside" or "above" the picture."""
     box = ax.legend(entries, [""] * len(entries), fontsize=9, **_LEGEND_PLACES[place])
     for handle in box.legend_handles:
@@ -72,7 +74,7 @@ def legend(ax: Axes, entries: Any, place: str = "inside") -> None:
         text.set_text(entry.get_label())  # given directly, a label that starts with _ is hidden
 
 
-def colorbar(ax: Axes, picture: Any, label: str) -> None:
+def colorbar(ax: Axes, picture: ScalarMappable, label: str) -> None:
     ax.figure.colorbar(picture, ax=ax, label=label, format="%.3g").ax.tick_params(labelsize=9)
 
 

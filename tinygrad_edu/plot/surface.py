@@ -99,7 +99,7 @@ def _frame(start: Array, paths: dict[str, Array], resolution: int) -> list[Array
     return plane.ticks(np.vstack(seen), resolution)
 
 
-def _contours(ax: Axes, across: Array, up: Array, surface: Any) -> None:
+def _contours(ax: Axes, across: Array, up: Array, surface: np.ma.MaskedArray[Any, Any]) -> None:
     """Levels at quantiles of the loss show the floor of a valley as well as its walls."""
     if not surface.count():
         raise ValueError("the loss is not finite anywhere in the picture. Choose xlim and ylim")

@@ -16,14 +16,15 @@ from ..nn import Maxout, Module, Sequential
 from ..nn.activations import Activation
 from ..nn.data import outputs
 from ..ops.arrays import Array
+from ..ops.numeric import Data
 from ..transforms.jacobians import jacobian
 from . import plane, style
 
 
 def hidden_units(
     model: Module,
-    x: Any,
-    y: Any = None,
+    x: Dataset | Data,
+    y: Data | None = None,
     *,
     layer: int = 0,
     max_units: int = 16,

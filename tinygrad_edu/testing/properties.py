@@ -7,6 +7,7 @@ from typing import Any
 import hypothesis
 import numpy as np
 from hypothesis import strategies as st
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..checks.gradcheck import GradientMismatch, Report, gradcheck
 from ..checks.gradcheck.subject import upstream
@@ -106,7 +107,7 @@ def check_call(
     return report
 
 
-def _is_float(x: Any) -> bool:
+def _is_float(x: ArrayLike) -> bool:
     return bool(np.asarray(x).dtype.kind == "f")
 
 
@@ -123,7 +124,7 @@ def _gradcheck(op: Op, call: Call, operands: Sequence[Any], order: int) -> Repor
     return gradcheck(f, free, order=order)
 
 
-def _on_tensors(op: Op, call: Call, dtype: Any) -> tuple[Array, list[Array]]:
+def _on_tensors(op: Op, call: Call, dtype: DTypeLike) -> tuple[Array, list[Array]]:
     """The result and the gradients, after checking that the op leaves its inputs alone."""
     given = [x.astype(dtype) if _is_float(x) else x for x in call.operands]
     tensors = [Tensor(x, requires_grad=_is_float(x)) for x in given]
@@ -176,7 +177,7 @@ def _require(holds: bool, complaint: str) -> None:
         raise AssertionError(complaint)
 
 
-def _same(what: str, found: Any, expected: Any, tolerance: float = 1e-9) -> None:
+def _same(what: str, found: ArrayLike, expected: ArrayLike, tolerance: float = 1e-9) -> None:
     found, expected = np.asarray(found, float), np.asarray(expected, float)
     if found.shape != expected.shape:
         raise AssertionError(f"{what} has shape {found.shape}, but should have {expected.shape}")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from numpy.typing import ArrayLike
 
 from ..ops.arrays import Shape
 
@@ -19,7 +20,7 @@ class Call:
     Call([1.0, 2.0], dim=0)
     """
 
-    def __init__(self, *operands: Any, **options: Any) -> None:
+    def __init__(self, *operands: ArrayLike, **options: object) -> None:
         self.operands, self.options = tuple(map(np.array, operands)), options
 
     def spell(self, name: str) -> str:
@@ -64,13 +65,13 @@ def arrays(shape: Shape | Strategy | None = None, elements: Strategy | None = No
     return _strategy(shapes() if shape is None else shape).flatmap(filled)
 
 
-def calls(*operands: Any, **options: Any) -> Strategy:
+def calls(*operands: object, **options: object) -> Strategy:
     """Calls with these operands and options, each of which is a strategy or a fixed value."""
     keywords = {key: _strategy(option) for key, option in options.items()}
     return st.builds(Call, *map(_strategy, operands), **keywords)
 
 
-def elementwise(*elements: Strategy, **options: Any) -> Strategy:
+def elementwise(*elements: Strategy, **options: object) -> Strategy:
     """Calls with an array for each strategy of `elements`, in shapes that broadcast together."""
 
     def operands(shape: Shape) -> Strategy:
@@ -89,7 +90,7 @@ def matmul_calls(draw: st.DrawFn) -> Any:
     return draw(calls(arrays(left), arrays(right)))
 
 
-def _strategy(x: Any) -> Strategy:
+def _strategy(x: object) -> Strategy:
     return x if isinstance(x, st.SearchStrategy) else st.just(x)
 
 

@@ -63,7 +63,7 @@ def load(model: Module, path: str | os.PathLike[str], optimizer: Optimizer | Non
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
 
 
-def _check_arguments(function: str, model: Any, optimizer: Any) -> None:
+def _check_arguments(function: str, model: object, optimizer: object) -> None:
     if not isinstance(model, Module) or not isinstance(optimizer, Optimizer | None):
         wrong = optimizer if isinstance(model, Module) else model
         raise TypeError(
@@ -110,7 +110,7 @@ def _training(model: Module, optimizer: Optimizer, arrays: files.Arrays) -> dict
     }
 
 
-def _plain(setting: Any) -> Any:
+def _plain(setting: object) -> object:
     if not isinstance(setting, np.generic):
         raise TypeError(
             f"a checkpoint holds no code or objects, so it cannot keep a {type(setting).__name__}. "
@@ -134,7 +134,9 @@ def _resume_or_undo(model: Module, optimizer: Optimizer, arrays: files.Arrays, t
         raise
 
 
-def _resume(model: Module, optimizer: Optimizer, arrays: files.Arrays, saved: Any) -> None:
+def _resume(
+    model: Module, optimizer: Optimizer, arrays: files.Arrays, saved: dict[str, Any]
+) -> None:
     names = _parameter_names(model, optimizer)
     states = [
         {name: arrays.pop(f"{OPTIMIZER_PREFIX}{i}/{name}") for name in state}
@@ -154,7 +156,7 @@ def _resume(model: Module, optimizer: Optimizer, arrays: files.Arrays, saved: An
     random.setstate((version, tuple(numbers), gaussian))
 
 
-def _check_same_training(saved: Any, optimizer: Optimizer, names: list[str]) -> None:
+def _check_same_training(saved: dict[str, Any], optimizer: Optimizer, names: list[str]) -> None:
     if saved["optimizer"] != _kind(optimizer):
         raise ValueError(f"its optimizer is {saved['optimizer']}, not {_kind(optimizer)}")
     if saved["scheduler"] != _kind(optimizer.scheduler):

@@ -6,19 +6,22 @@ so the epoch that failed is run again instead, this time one watched step after 
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..ops.arrays import Array
 from .epoch import Batches, Objective, Step
 from .history import History
 from .moment import Moment
 
+if TYPE_CHECKING:
+    from ..checks.diagnose.findings import Diagnosis
+
 
 class DivergenceError(RuntimeError, FloatingPointError):
     """The loss or a weight stopped being finite. It carries the `history` and the `diagnosis`."""
 
     history: History
-    diagnosis: Any = None
+    diagnosis: "Diagnosis | None" = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The diagnosis holds a graph. Its text, which is in the message, is enough to send on.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.node import Node
 from ..engine.random import source
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
@@ -60,9 +61,9 @@ class Objective:
     def __init__(self, model: Module, loss: Loss) -> None:
         self.model, self.loss = model, loss
 
-    def graph(self, x: Array, y: Array) -> Any:
+    def graph(self, x: Array, y: Array) -> Node:
         """The forward pass: the loss on one batch, as a node."""
-        loss = self.loss(self.model(Tensor.wrap(x)), Tensor.wrap(y))
+        loss: Node = self.loss(self.model(Tensor.wrap(x)), Tensor.wrap(y))
         if not hasattr(loss, "backward"):
             raise TypeError(
                 f"the loss must return a Tensor or a Value, not a {type(loss).__name__}. Compute "

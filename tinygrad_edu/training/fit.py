@@ -10,6 +10,7 @@ from ..errors import DataError, ShapeError
 from ..nn.data import float_dtype, in_mode, read_pair
 from ..nn.module import Module
 from ..nn.normalization import BatchNorm1d
+from ..ops.numeric import Data
 from ..optim import Optimizer, Scheduler
 from .epoch import Batches, Loss, Objective, Step
 from .history import History
@@ -20,13 +21,13 @@ from .run import Run
 def fit(
     model: Module,
     optimizer: Optimizer,
-    x: Any,
-    y: Any = None,
+    x: Data,
+    y: Data | None = None,
     loss: Loss | None = None,
     epochs: int = 100,
     batch_size: int | None = None,
     shuffle: bool = True,
-    validation: Any = None,
+    validation: Dataset | tuple[Data, Data] | Data | None = None,
     patience: int | None = None,
     progress: bool | None = None,
     compile: bool = False,
@@ -72,16 +73,16 @@ def fit(
     # One row has no variance, so BatchNorm could not train on a last batch of one.
     least = 2 if any(isinstance(module, BatchNorm1d) for module in modules) else 1
     batches = Batches(*read_pair(x, y, dtype), batch_size, shuffle, least)
+    held_out = None
     if validation is not None:
         pair = _pair(validation, y is None or y is x)
         _check_columns(x, pair[0])
-        held_out = read_pair(*pair, dtype, "validation ")
-        validation = Batches(*held_out, batch_size, False, least)
+        held_out = Batches(*read_pair(*pair, dtype, "validation "), batch_size, False, least)
 
     with in_mode(modules, training=True):
         step = _compiled(objective, optimizer) if compile else objective.descent(optimizer)
         run = Run(
-            objective, optimizer, step, batches, validation, patience, scheduler, callback,
+            objective, optimizer, step, batches, held_out, patience, scheduler, callback,
             int(snapshots),
         )  # fmt: skip
         try:
@@ -113,7 +114,7 @@ def _compiled(objective: Objective, optimizer: Optimizer) -> Step:
     return step
 
 
-def _check_parts(model: Any, optimizer: Any, scheduler: Any, callback: Any) -> None:
+def _check_parts(model: object, optimizer: object, scheduler: object, callback: object) -> None:
     if not isinstance(model, Module) or not isinstance(optimizer, Optimizer):
         raise TypeError(
             "fit takes a module and an optimizer, as in fit(model, optim.Adam(model.parameters()), "
@@ -148,7 +149,7 @@ def check_count(name: str, count: Any, least: int) -> None:
         raise ValueError(f"{name} must be an integer, at least {least}, not {count!r}")
 
 
-def _loss_of(model: Module, given: Any) -> Loss:
+def _loss_of(model: Module, given: Loss | None) -> Loss:
     loss: Loss | None = getattr(model, "loss", None) if given is None else given
     if not callable(loss):
         problem = f"{type(model).__name__} has no loss" if given is None else f"loss is {given!r}"

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...engine.node import Node
 from ...inspection import Inspection
@@ -20,8 +21,8 @@ class Path(NamedTuple):
     """One use of a node, and the share of the gradient that comes back along it."""
 
     user: Any
-    upstream: Any
-    share: Any
+    upstream: float | Array
+    share: float | Array
 
     @property
     def local(self) -> Any:
@@ -49,7 +50,7 @@ def hint(graph: Inspection, node: Node, answer: Array) -> str:
     paths = list(islice(_paths(graph, node), _MOST_PATHS + 1))
     paths = paths if len(paths) <= _MOST_PATHS else []
 
-    def matches(guess: Any) -> bool:
+    def matches(guess: ArrayLike) -> bool:
         return np.shape(guess) == answer.shape and bool(agrees(answer, guess).all())
 
     slip = list(islice(_slips(graph, node, paths, answer, matches), 1))

@@ -9,7 +9,7 @@ import numpy as np
 from ...engine.node import Node
 from ...errors import DataError
 from ...inspection import Inspection
-from ...ops.arrays import as_array
+from ...ops.arrays import Array, as_array
 from ..wording import Readable, first_place, shown
 from .hints import hint
 from .rounding import agrees
@@ -21,8 +21,8 @@ class Answer:
 
     node: Node
     name: str
-    yours: Any  # None if it is not answered yet
-    expected: Any
+    yours: float | Array | None  # None if it is not answered yet
+    expected: float | Array
     right: bool
 
 
@@ -108,17 +108,19 @@ def _by_node(graph: Inspection, gradients: Mapping[Any, Any]) -> dict[Node, Any]
     return given
 
 
-def _numbers(x: Any) -> Any:
+def _numbers(x: object) -> object:
     if isinstance(x, list | tuple):
         return [_numbers(item) for item in x]
     return x.raw if isinstance(x, Node) else x
 
 
-def _is_blank(x: Any) -> bool:
+def _is_blank(x: object) -> bool:
     return any(map(_is_blank, x)) if isinstance(x, list | tuple) else x is None or x is ...
 
 
-def _mark(graph: Inspection, node: Node, given: Any, rtol: Any, atol: Any) -> Answer:
+def _mark(
+    graph: Inspection, node: Node, given: object, rtol: float | None, atol: float | None
+) -> Answer:
     name, true = graph.names[node], graph.grad(node)
     expected = true if type(true) is float else true.copy()
     if _is_blank(given):
@@ -133,7 +135,9 @@ def _mark(graph: Inspection, node: Node, given: Any, rtol: Any, atol: Any) -> An
     return Answer(node, name, yours if yours.ndim else yours.item(), expected, right)
 
 
-def _correction(graph: Inspection, answer: Answer, rtol: Any, atol: Any) -> list[str]:
+def _correction(
+    graph: Inspection, answer: Answer, rtol: float | None, atol: float | None
+) -> list[str]:
     yours, true, where = np.asarray(answer.yours), np.asarray(answer.expected), ""
     advice = hint(graph, answer.node, yours.astype(float))
     if yours.shape != true.shape:

@@ -7,6 +7,7 @@ with few digits was rounded, and is held only to the digits that it shows.
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...ops.arrays import Array
 from ...ops.quiet import quietly
@@ -26,7 +27,9 @@ def _decimals(x: Array) -> Array:
 
 
 @quietly
-def agrees(answer: Any, true: Any, rtol: float | None = None, atol: float | None = None) -> Any:
+def agrees(
+    answer: ArrayLike, true: ArrayLike, rtol: float | None = None, atol: float | None = None
+) -> Any:
     """For each element, whether the answer is right. A tolerance replaces the rules below."""
     is_single = np.float32 in (np.asarray(answer).dtype, np.asarray(true).dtype)
     answer, true = np.asarray(answer, float), np.asarray(true, float)

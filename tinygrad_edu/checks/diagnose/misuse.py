@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.node import Node
 from ...inspection.network import REARRANGEMENTS, Network
 from ...ops import activations, arithmetic, elementary, indexing, losses, shapes
+from ...ops.arrays import Array
 from ..wording import describe, layer_name
 from .findings import Finding
 
@@ -56,7 +58,7 @@ def applied_twice(network: Network) -> Iterator[Finding]:
                 yield Finding(kind, message, advice, source, layer)
 
 
-def _function(source: Any, scores: Any) -> str | None:
+def _function(source: Any, scores: Array) -> str | None:
     if source.op in (activations.softmax, elementary.sigmoid):
         return str(source.op.name)
     by_hand = source.op in (arithmetic.div, elementary.exp) and np.ndim(scores) == 2
@@ -92,7 +94,7 @@ def accidental_broadcasts(network: Network) -> Iterator[Finding]:
         )
 
 
-def _is_meant(network: Network, node: Any, column_at: int, vector_at: int) -> bool:
+def _is_meant(network: Network, node: Node, column_at: int, vector_at: int) -> bool:
     """As in a[:, None] * b, a.unsqueeze(1) - a, or one feature times a parameter for each unit."""
     column, vector = node.inputs[column_at], node.inputs[vector_at]
     if vector in network.parameter_names:

@@ -13,6 +13,7 @@ from ...engine.node import Node
 from ...engine.zero_rule import careful_shares
 from ...inspection import Inspection
 from ...ops import indexing, piecewise
+from ...ops.arrays import Array
 from ...ops.reductions import sum_to
 from ..wording import describe, first_place, layer_name, shown
 from .findings import Finding
@@ -35,12 +36,14 @@ _FORWARD_ADVICE = {
     **dict.fromkeys(["var", "std"], "It needs more elements than its correction, by default 1."),
 }
 
+Mask = Array | bool  # which elements of an array, or whether a single number
+
 
 class Source(NamedTuple):
     """A leaf that held the number, a result that made it, or one whose constant operand held it."""
 
     node: Any
-    mask: Any  # the elements that went on to do harm
+    mask: Mask  # the elements that went on to do harm
     constant: int | None = None  # the operand's position
 
     @property
@@ -48,13 +51,13 @@ class Source(NamedTuple):
         return self.node.op is not None and self.constant is None
 
 
-def _is_bad(x: Any, nan_only: bool = False) -> Any:
+def _is_bad(x: float | Array, nan_only: bool = False) -> Any:
     if nan_only:
         return x != x
     return not math.isfinite(x) if type(x) is float else ~np.isfinite(x)
 
 
-def _any(mask: Any) -> bool:
+def _any(mask: Mask) -> bool:
     return mask if type(mask) is bool else bool(mask.any())
 
 
@@ -67,7 +70,7 @@ def _is_aligned(node: Any) -> bool:
         return False
 
 
-def _blamed_operands(node: Any, mask: Any, nan_only: bool) -> list[Any]:
+def _blamed_operands(node: Any, mask: Mask, nan_only: bool) -> list[Any]:
     """For each operand, its bad elements that went into these elements of the result."""
     out, *operands = node.saved
     bad = [_is_bad(x, nan_only) for x in operands]
@@ -87,9 +90,10 @@ def _blamed_operands(node: Any, mask: Any, nan_only: bool) -> list[Any]:
     return [b & (sum_to(np.asarray(r), np.shape(b)) > 0) for b, r in zip(bad, reach, strict=True)]
 
 
-def _first_source(graph: Inspection, start: Node, mask: Any, nan_only: bool) -> Source:
+def _first_source(graph: Inspection, start: Node, mask: Mask, nan_only: bool) -> Source:
     """Follow these elements of `start` backwards, to the earliest place where they arose."""
-    masks, sources = {start: mask}, []
+    masks: dict[Node, Any] = {start: mask}
+    sources = []
     for node in reversed(graph.order):
         if node not in masks:
             continue
@@ -177,7 +181,7 @@ def _account(graph: Inspection, source: Source) -> str:
     return f"{holder} already held {what}{where}."
 
 
-def _what(value: Any, mask: Any) -> tuple[str, str]:
+def _what(value: float | Array, mask: Mask) -> tuple[str, str]:
     """The kind of the first marked element, its place, and how many there are of that kind."""
     place = first_place(mask)
     number = np.asarray(value)[place]
@@ -186,7 +190,7 @@ def _what(value: Any, mask: Any) -> tuple[str, str]:
     return "NaN" if number != number else f"infinity ({number})", where * (np.size(mask) > 1)
 
 
-def _operands(graph: Inspection, node: Any, mask: Any) -> str:
+def _operands(graph: Inspection, node: Any, mask: Mask) -> str:
     """The op's inputs: at the first marked element, if the op works element by element."""
     aligned = _is_aligned(node) and np.shape(mask) == node.shape
     parts = []

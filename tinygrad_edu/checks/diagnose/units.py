@@ -4,7 +4,7 @@ Healthy networks have some: half of all ReLUs are off for any one sample, and a 
 often near ±1. So a finding takes more than chance would give, the more so the fewer the samples.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,7 +33,7 @@ class Units:
     """One layer's activations, with a row for each sample and a column for each unit."""
 
     kind: str
-    node: Any  # the first of them in the graph
+    node: Node  # the first of them in the graph
     z: Array  # what went in
     g: Array  # the gradient that came back
     place: str
@@ -181,7 +181,7 @@ def _is_cost(network: Network, node: Any) -> bool:
 
 
 def _tabulate(network: Network, layer: _Layer) -> Units:
-    def table(read: Any) -> Array:
+    def table(read: Callable[[Node], Any]) -> Array:
         columns = [
             np.concatenate([_by_unit(read(node), unit[1]) for node in nodes])
             if layer.first.shape
@@ -199,7 +199,7 @@ def _tabulate(network: Network, layer: _Layer) -> Units:
     return Units(_KINDS[node.op], node, table(_input), table(network.grad), place, name)
 
 
-def _input(node: Any) -> Any:
+def _input(node: Node) -> Any:
     return recurrent.summed_input(*node.saved[1:]) if node.op in RECURRENT else node.saved[1]
 
 

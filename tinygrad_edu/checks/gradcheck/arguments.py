@@ -136,7 +136,7 @@ class _Arguments:
             self.leaves = [(name, twins.get(leaf, leaf)) for name, leaf in self.leaves]
 
 
-def _is_collection(x: Any) -> bool:
+def _is_collection(x: Sequence[object]) -> bool:
     """Whether a list holds several arguments, as one of nodes or arrays does, or is one array."""
     return any(
         isinstance(item, Node | Module | np.ndarray | dict)
@@ -149,7 +149,7 @@ def _numbers(x: Any) -> Any:
     return x.raw if isinstance(x, Node) else x if np.isscalar(x) else as_array(x)
 
 
-def _kind(x: Any) -> str:
+def _kind(x: object) -> str:
     """NumPy's letter for x's dtype, or "O" if it is an option such as a string or a slice."""
     if isinstance(x, list | tuple) and (_is_collection(x) or not x):
         return "O"
@@ -159,7 +159,7 @@ def _kind(x: Any) -> str:
     return str(as_array(_numbers(x)).dtype.kind) if is_data else "O"
 
 
-def _outputs(name: str, result: Any) -> Named:
+def _outputs(name: str, result: object) -> Named:
     if isinstance(result, dict) and result:
         return [part for key, x in result.items() for part in _outputs(f"{name}[{key!r}]", x)]
     if isinstance(result, list | tuple) and result:
@@ -178,7 +178,7 @@ def _names(f: Function, count: int) -> list[str]:
     return [known[i] if i < len(known) else f"input {i}" for i in range(count)]
 
 
-def _modules_behind(name: str, x: Any, depth: int = 4) -> Named:
+def _modules_behind(name: str, x: object, depth: int = 4) -> Named:
     """x if it is a module, and otherwise the modules that it mentions, holds or is bound to."""
     if isinstance(x, Module):
         return [(name, x)]

@@ -48,7 +48,7 @@ class Report:
         return "\n".join(lines)
 
 
-def gradcheck(f: Callable[..., Any], *inputs: Any, order: int = 1) -> Report:
+def gradcheck(f: Callable[..., Any], *inputs: object, order: int = 1) -> Report:
     """Check f's derivatives at `inputs`, up to `order`, against finite differences in float64.
 
     It returns a report, or raises `GradientMismatch`. Every input that holds floats is checked, and

@@ -6,9 +6,10 @@ can be trusted. If that is not far enough, the next step size is tried.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...ops.arrays import Array
 
@@ -52,7 +53,7 @@ class Gauge:
     """Measures the slopes, at `point`, of the weighted sums `weights @ f(point)`."""
 
     def __init__(
-        self, f: Callable[[Array], Array], point: Array, weights: Array, dtype: Any
+        self, f: Callable[[Array], Array], point: Array, weights: Array, dtype: DTypeLike
     ) -> None:
         self._coarseness = 2.0**29 if dtype == np.float32 else 1.0  # it has 29 bits fewer
         self.f, self.point, self.weights = f, point, weights

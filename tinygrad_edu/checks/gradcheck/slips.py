@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.node import Node
 from ...engine.zero_rule import careful_shares
 from ...ops.arrays import Array, shape_of
 from .differences import Gauge, step_sizes
@@ -48,7 +49,7 @@ def _same(a: Array, b: Array) -> bool:
     return np.allclose(a, b, rtol=1e-9, atol=1e-12 * np.nanmax(np.abs(b)), equal_nan=True)
 
 
-def _is_square(x: Any) -> bool:
+def _is_square(x: object) -> bool:
     shape = shape_of(x)
     return len(shape) >= 2 and shape[-1] == shape[-2] > 1
 
@@ -56,7 +57,7 @@ def _is_square(x: Any) -> bool:
 class _Evidence:
     """The true share of one operand, measured at some of its elements."""
 
-    def __init__(self, node: Any, position: int, element: int, scale: float) -> None:
+    def __init__(self, node: Node, position: int, element: int, scale: float) -> None:
         subject = Subject.of_node(node, scale)
         self.node, self.position = subject.centre.output, position
         values = subject.centre.values
@@ -70,7 +71,7 @@ class _Evidence:
         gauge = subject.gauge(seed[None])
         self.errors, self.slopes = np.transpose([_best(gauge, start + e) for e in self.elements])
 
-    def share(self, g: Any, operands: Sequence[Any] | None = None) -> Array:
+    def share(self, g: float | Array, operands: Sequence[Any] | None = None) -> Array:
         return np.asarray(careful_shares(self.node, g, operands or self.node.saved)[self.position])
 
     def fits(self, share: Array) -> bool:

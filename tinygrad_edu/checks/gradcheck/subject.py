@@ -14,6 +14,7 @@ from ...engine.sums import Grads
 from ...engine.tensor import Tensor, as_tensor
 from ...engine.value import Value
 from ...ops.arrays import Array, Shape, dtype_of
+from ...ops.numeric import Numeric
 from ...ops.shapes import cat, reshape, stack
 from ...transforms.reverse import between, pull_back
 from .differences import Gauge
@@ -21,7 +22,7 @@ from .differences import Gauge
 Named = list[tuple[str, Any]]
 
 
-def variable(data: Any) -> Node:
+def variable(data: float | Array) -> Node:
     """A new leaf in float64: a Value for a number, and a Tensor for an array."""
     if isinstance(data, int | float | np.number):
         return Value(data)
@@ -108,7 +109,7 @@ class Run:
     def _at_leaves(self, grads: Grads) -> list[Any]:
         return [grads[x] if x in grads else np.zeros(x.shape) for x in self.leaves]
 
-    def _walk(self, g: Any, operands_of: Callable[[Node], Any], advice: str) -> Grads:
+    def _walk(self, g: Numeric, operands_of: Callable[[Node], Any], advice: str) -> Grads:
         """A backward pass that names the op if a rule raises."""
         visited: list[Any] = []
 
@@ -135,7 +136,7 @@ class Subject:
     def of_node(cls, node: Any, scale: float = 1.0) -> "Subject":
         """One node's op, on its own, at `scale` times the operands that it had."""
 
-        def scaled(x: Any) -> Any:  # a 0-d array must not turn into a number
+        def scaled(x: float | Array) -> float | Array:  # a 0-d array must not turn into a number
             return x * scale if type(x) is float else np.asarray(x * scale)
 
         operands = [

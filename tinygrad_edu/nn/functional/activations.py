@@ -1,14 +1,15 @@
 """Activation functions. Each takes a Value, a Tensor or plain data, and returns a node."""
 
 import math
-from typing import Any
 
+from ...engine.node import Node
 from ...functions import reducing
 from ...ops import activations, elementary, piecewise
-from .arguments import as_node
+from ...ops.numeric import Data
+from .arguments import AnyNode, as_node
 
 
-def sign(x: Any) -> Any:
+def sign(x: AnyNode | Data) -> AnyNode:
     """-1, 0 or +1.
 
     >>> sign([-2.0, 3.0])
@@ -17,7 +18,7 @@ def sign(x: Any) -> Any:
     return piecewise.sign(as_node(x))
 
 
-def step(x: Any) -> Any:
+def step(x: AnyNode | Data) -> AnyNode:
     """1 if x > 0, and otherwise 0.
 
     >>> step([0.0, 3.0])
@@ -26,7 +27,7 @@ def step(x: Any) -> Any:
     return piecewise.step(as_node(x))
 
 
-def sigmoid(x: Any) -> Any:
+def sigmoid(x: AnyNode | Data) -> AnyNode:
     """1 / (1 + e⁻ˣ).
 
     >>> sigmoid([0.0])
@@ -35,7 +36,7 @@ def sigmoid(x: Any) -> Any:
     return elementary.sigmoid(as_node(x))
 
 
-def tanh(x: Any) -> Any:
+def tanh(x: AnyNode | Data) -> AnyNode:
     """(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ).
 
     >>> tanh([-800.0])
@@ -44,17 +45,17 @@ def tanh(x: Any) -> Any:
     return elementary.tanh(as_node(x))
 
 
-def relu(x: Any) -> Any:
+def relu(x: AnyNode | Data) -> AnyNode:
     """max(x, 0).
 
     >>> relu([-2.0, 3.0])
     Tensor([0., 3.])
     """
     x = as_node(x)
-    return x.apply(piecewise.relu, (x,), {})
+    return x.apply(piecewise.relu, (x,), {})  # type: ignore[no-any-return]
 
 
-def leaky_relu(x: Any, negative_slope: float = 0.01) -> Any:
+def leaky_relu(x: AnyNode | Data, negative_slope: float = 0.01) -> AnyNode:
     """x if x > 0, and otherwise negative_slope · x.
 
     >>> leaky_relu([-2.0, 3.0], 0.1)
@@ -63,7 +64,7 @@ def leaky_relu(x: Any, negative_slope: float = 0.01) -> Any:
     return activations.leaky_relu(as_node(x), slope=float(negative_slope))
 
 
-def elu(x: Any, alpha: float = 1.0) -> Any:
+def elu(x: AnyNode | Data, alpha: float = 1.0) -> AnyNode:
     """x if x > 0, and otherwise alpha (eˣ - 1).
 
     >>> elu([-800.0, 3.0])
@@ -72,7 +73,7 @@ def elu(x: Any, alpha: float = 1.0) -> Any:
     return activations.elu(as_node(x), alpha=float(alpha))
 
 
-def gelu(x: Any, approximate: str = "none") -> Any:
+def gelu(x: AnyNode | Data, approximate: str = "none") -> AnyNode:
     """x Φ(x), where Φ is the standard normal distribution function, or its "tanh" approximation.
 
     >>> f"{gelu(1.0):.4f}"
@@ -86,7 +87,7 @@ def gelu(x: Any, approximate: str = "none") -> Any:
     return activations.gelu(x)
 
 
-def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
+def softplus(x: AnyNode | Data, beta: float = 1.0, threshold: float = 20.0) -> AnyNode:
     """ln(1 + exp(beta x)) / beta, taken as x itself where beta x is above the threshold.
 
     >>> softplus([-800.0, 800.0])
@@ -100,27 +101,27 @@ def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
     return activations.softplus(x * float(beta), threshold=limit) / float(beta)
 
 
-def _class_dim(x: Any, dim: int | None) -> int:
+def _class_dim(x: Node, dim: int | None) -> int:
     if dim is None and x.ndim > 2:
         raise TypeError(f"say which dimension of shape {x.shape} holds the classes, as in dim=-1")
     return -1 if dim is None else dim
 
 
-def softmax(x: Any, dim: int | None = None) -> Any:
+def softmax(x: AnyNode | Data, dim: int | None = None) -> AnyNode:
     """exp(xᵢ) / Σ exp(xⱼ) along `dim`, which for a vector or a matrix is the last by default.
 
     >>> softmax([[3.0, 3.0]])
     Tensor([[0.5, 0.5]])
     """
     x = as_node(x)
-    return reducing.softmax(x, _class_dim(x, dim))
+    return reducing.softmax(x, _class_dim(x, dim))  # type: ignore[no-any-return]
 
 
-def log_softmax(x: Any, dim: int | None = None) -> Any:
+def log_softmax(x: AnyNode | Data, dim: int | None = None) -> AnyNode:
     """xᵢ - ln Σ exp(xⱼ) along `dim`.
 
     >>> log_softmax([[0.0, -900.0]])
     Tensor([[   0., -900.]])
     """
     x = as_node(x)
-    return reducing.log_softmax(x, _class_dim(x, dim))
+    return reducing.log_softmax(x, _class_dim(x, dim))  # type: ignore[no-any-return]

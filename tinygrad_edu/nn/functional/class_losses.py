@@ -11,8 +11,9 @@ from ...engine.tensor import Tensor
 from ...errors import LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
-from ...ops.arrays import Shape, shape_of
+from ...ops.arrays import Array, Shape, shape_of
 from ...ops.checks import all_below, require
+from ...ops.numeric import Data, Shaped
 from ...ops.piecewise import gate
 from ...ops.products import rows
 from ...ops.shapes import cast
@@ -21,14 +22,14 @@ from .losses import check_reduction
 
 
 def cross_entropy(
-    output: Any,
-    target: Any,
-    weight: Any = None,
+    output: Data,
+    target: Data,
+    weight: Data | None = None,
     *,
     ignore_index: int = -100,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
-) -> Any:
+) -> Tensor:
     """-ln softmax(output)[target]. Give it raw scores: it applies the softmax itself.
 
     The target is class numbers, or probabilities with the output's shape. `weight` has a factor
@@ -82,18 +83,18 @@ def cross_entropy(
             ),
         )
     target = _smoothed(target, _class_weights(weight, scores), float(label_smoothing))
-    loss = losses.soft_cross_entropy(scores, target, reduction=reduction)
+    loss: Tensor = losses.soft_cross_entropy(scores, target, reduction=reduction)
     return loss.reshape(_label_shape(output)) if reduction == "none" else loss
 
 
 def nll_loss(
-    output: Any,
-    target: Any,
-    weight: Any = None,
+    output: Data,
+    target: Data,
+    weight: Data | None = None,
     *,
     ignore_index: int = -100,
     reduction: str = "mean",
-) -> Any:
+) -> Tensor:
     """-output[target], where the output holds log-probabilities. Options as in `cross_entropy`.
 
     >>> nll_loss([[-0.5, -3.0]], [1]).item()
@@ -101,11 +102,11 @@ def nll_loss(
     """
     if weight is None and ignore_index < 0 and _is_usual(output, target):
         check_reduction(reduction)
-        return losses.nll_loss(output, target, reduction=reduction)
+        return Tensor.apply(losses.nll_loss, (output, target), {"reduction": reduction})
     return _from_labels(losses.nll_loss, as_node(output), target, weight, ignore_index, reduction)
 
 
-def _is_usual(output: Any, target: Any) -> bool:
+def _is_usual(output: object, target: object) -> bool:
     """Whether these are a matrix of scores and a vector of valid labels, and so need no work."""
     labels = target.raw if type(target) is Tensor else target
     if type(output) is not Tensor or type(labels) is not np.ndarray:
@@ -126,17 +127,17 @@ def _one_score(name: str, output: Shape, target: Shape) -> ShapeError:
     )
 
 
-def _label_shape(output: Any) -> Shape:
+def _label_shape(output: Tensor) -> Shape:
     shape: Shape = output.shape
     return shape[:1] + shape[2:] if len(shape) > 1 else ()
 
 
-def _as_rows(x: Any) -> Any:
+def _as_rows(x: Tensor) -> Any:
     """A matrix with a row for each label."""
     return rows(x.permute(0, *range(2, x.ndim), 1) if x.ndim > 2 else x)
 
 
-def _class_weights(weight: Any, scores: Any) -> Any:
+def _class_weights(weight: Data | None, scores: Tensor) -> Tensor | None:
     if weight is None:
         return None
     if shape_of(weight) != scores.shape[1:]:
@@ -147,7 +148,7 @@ def _class_weights(weight: Any, scores: Any) -> Any:
     return as_float(weight, like=scores)
 
 
-def _smoothed(target: Any, weight: Any, smoothing: float) -> Any:
+def _smoothed(target: Shaped, weight: Tensor | None, smoothing: float) -> Shaped:
     if smoothing:
         target = target * (1 - smoothing) + smoothing / target.shape[1]
     return target if weight is None else target * weight
@@ -155,13 +156,13 @@ def _smoothed(target: Any, weight: Any, smoothing: float) -> Any:
 
 def _from_labels(
     op: Op,
-    output: Any,
-    target: Any,
-    weight: Any,
+    output: Tensor,
+    target: Data,
+    weight: Data | None,
     ignore_index: int,
     reduction: str,
     smoothing: float = 0.0,
-) -> Any:
+) -> Tensor:
     check_reduction(reduction)
     labels = numbers(target)
     if not output.shape or labels.shape != _label_shape(output):
@@ -176,7 +177,7 @@ def _from_labels(
     labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
     plain = weight is None and not smoothing and not 0 <= ignore_index < classes
     if plain and all_below(labels, limit=classes):  # so none is ignored
-        loss = op(scores, labels, reduction=reduction)
+        loss: Tensor = op(scores, labels, reduction=reduction)
     else:
         loss = _with_options(
             op, scores, labels, _class_weights(weight, scores), ignore_index, reduction, smoothing
@@ -186,9 +187,9 @@ def _from_labels(
 
 def _with_options(
     op: Op,
-    scores: Any,
-    labels: Any,
-    weight: Any,
+    scores: Tensor,
+    labels: Array,
+    weight: Tensor | None,
     ignore_index: int,
     reduction: str,
     smoothing: float,

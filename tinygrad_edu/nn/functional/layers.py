@@ -13,14 +13,15 @@ from ...functions.dimensions import sizes
 from ...ops import activations, products
 from ...ops.arrays import shape_of
 from ...ops.losses import is_class
+from ...ops.numeric import Data
 from ...ops.piecewise import gate, where
 from ...ops.quiet import quietly
 from ...ops.reductions import count, deviation, total
 from ...ops.shapes import cast
-from .arguments import as_node, numbers, whole_numbers
+from .arguments import AnyNode, as_node, numbers, whole_numbers
 
 
-def linear(x: Any, weight: Any, bias: Any = None) -> Any:
+def linear(x: Data, weight: Data, bias: Data | None = None) -> Tensor:
     """x Wᵀ + b.
 
     >>> linear([[1.0, 2.0]], [[3.0, 4.0]], [0.5])
@@ -39,7 +40,7 @@ def linear(x: Any, weight: Any, bias: Any = None) -> Any:
     return Tensor.apply(products.linear, (x, weight) if bias is None else (x, weight, bias), {})
 
 
-def embedding(x: Any, weight: Any, padding_idx: int | None = None) -> Any:
+def embedding(x: Data, weight: Data, padding_idx: int | None = None) -> Tensor:
     """Row number x of `weight`, for each integer in x. Row `padding_idx` gets no gradient.
 
     >>> embedding([1, 1], [[0.0], [7.0]]).tolist()
@@ -48,12 +49,12 @@ def embedding(x: Any, weight: Any, padding_idx: int | None = None) -> Any:
     weight = as_node(weight)
     x = whole_numbers(x, len(weight), "an embedding's indices")
     rows = weight[x]
-    if padding_idx is None:
-        return rows
-    return where((x == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
+    if padding_idx is not None:
+        rows = where((x == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
+    return rows
 
 
-def one_hot(labels: Any, num_classes: int = -1) -> Tensor:
+def one_hot(labels: Data, num_classes: int = -1) -> Tensor:
     """For each label, a vector of integers with a 1 at that position.
 
     >>> one_hot([2, 0]).tolist()
@@ -65,7 +66,7 @@ def one_hot(labels: Any, num_classes: int = -1) -> Tensor:
     return Tensor.wrap(cast(is_class(labels, num_classes), dtype=np.dtype(np.int64)))
 
 
-def dropout(x: Any, p: float = 0.5, training: bool = True) -> Any:
+def dropout(x: AnyNode | Data, p: float = 0.5, training: bool = True) -> AnyNode:
     """Zero each element with probability p, and scale the rest so that the mean stays the same.
 
     >>> dropout([1.0, 2.0], p=1.0)
@@ -80,18 +81,18 @@ def dropout(x: Any, p: float = 0.5, training: bool = True) -> Any:
     return kept if p == 1 else kept * (1 / (1 - float(p)))
 
 
-def _scale_and_shift(x: Any, weight: Any, bias: Any) -> Any:
+def _scale_and_shift(x: Tensor, weight: Data | None, bias: Data | None) -> Tensor:
     x = x if weight is None else x * weight
     return x if bias is None else x + bias
 
 
 def layer_norm(
-    x: Any,
+    x: Data,
     normalized_shape: int | Sequence[int],
-    weight: Any = None,
-    bias: Any = None,
+    weight: Data | None = None,
+    bias: Data | None = None,
     eps: float = 1e-5,
-) -> Any:
+) -> Tensor:
     """(x - mean) / √(variance + eps) · weight + bias, over the last dimensions of each sample.
 
     >>> layer_norm([[1.0, 5.0]], 2, eps=0)
@@ -111,15 +112,15 @@ def layer_norm(
 
 @quietly
 def batch_norm(
-    x: Any,
+    x: Data,
     running_mean: Any,
     running_var: Any,
-    weight: Any = None,
-    bias: Any = None,
+    weight: Data | None = None,
+    bias: Data | None = None,
     training: bool = False,
-    momentum: Any = 0.1,
+    momentum: float = 0.1,
     eps: float = 1e-5,
-) -> Any:
+) -> Tensor:
     """Standardise each feature (dimension 1): in training by the batch's own statistics, which the
     running ones then move towards, and otherwise by the running ones.
 
@@ -129,7 +130,7 @@ def batch_norm(
     x = as_node(x)
     for given in (running_mean, running_var, weight, bias):
         if x.ndim < 2 or (given is not None and shape_of(given) != x.shape[1:2]):
-            features = "features" if given is None else len(given)
+            features = "features" if given is None else len(given)  # type: ignore[arg-type]
             raise ShapeError(
                 f"BatchNorm expects shape (batch, {features}, ...) but the input has {x.shape}"
             )

@@ -15,8 +15,9 @@ from ...functions.shaping import stacked
 from ...ops import Op, losses
 from ...ops.arrays import as_array, shape_of
 from ...ops.checks import require
+from ...ops.numeric import Data
 from ...ops.piecewise import maximum, where
-from .arguments import as_float, as_node, numbers
+from .arguments import AnyNode, as_float, as_node, numbers
 
 
 def check_reduction(reduction: str) -> None:
@@ -24,7 +25,9 @@ def check_reduction(reduction: str) -> None:
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
 
 
-def _pair(name: str, output: Any, target: Any, reduction: str) -> tuple[Any, Any]:
+def _pair(
+    name: str, output: AnyNode | Data, target: Node | Data, reduction: str
+) -> tuple[AnyNode, Any]:
     """The output as a node, and a target of exactly its shape."""
     check_reduction(reduction)
     output, target = as_node(output), stacked(target)
@@ -39,7 +42,7 @@ def _pair(name: str, output: Any, target: Any, reduction: str) -> tuple[Any, Any
     return output, target
 
 
-def _fitting(name: str, weight: Any, output: Any) -> Any:
+def _fitting(name: str, weight: Node | Data, output: Node) -> Any:
     """A weight may broadcast to the output, but must not enlarge it."""
     shape = shape_of(weight)
     sizes = zip(reversed(shape), reversed(output.shape), strict=False)
@@ -50,36 +53,43 @@ def _fitting(name: str, weight: Any, output: Any) -> Any:
     return weight
 
 
-def _weighted(op: Op, output: Any, target: Any, weight: Any, reduction: str, **options: Any) -> Any:
+def _weighted(
+    op: Op, output: AnyNode, target: Node | Data, weight: Node | Data | None, reduction: str
+) -> AnyNode:
     if weight is None:
-        return op(output, target, reduction=reduction, **options)
-    return _weigh_and_reduce(op(output, target, reduction="none", **options), weight, reduction)
+        return op(output, target, reduction=reduction)
+    return _weigh_and_reduce(op(output, target, reduction="none"), weight, reduction)
 
 
-def _weigh_and_reduce(costs: Any, weight: Any, reduction: str) -> Any:
+def _weigh_and_reduce(costs: AnyNode, weight: Node | Data | None, reduction: str) -> AnyNode:
     weighted = costs if weight is None else costs * _fitting("weight", weight, costs)
-    return losses.reduce(weighted, reduction)
+    loss: AnyNode = losses.reduce(weighted, reduction)
+    return loss
 
 
-def mse_loss(output: Any, target: Any, *, reduction: str = "mean") -> Any:
+def mse_loss(output: AnyNode | Data, target: Node | Data, *, reduction: str = "mean") -> AnyNode:
     """The squared error, (output - target)².
 
     >>> mse_loss([1.0, 2.0], [1.0, 4.0]).item()
     2.0
     """
-    return losses.mse_loss(*_pair("mse_loss", output, target, reduction), reduction=reduction)
+    output, target = _pair("mse_loss", output, target, reduction)
+    return losses.mse_loss(output, target, reduction=reduction)
 
 
-def l1_loss(output: Any, target: Any, *, reduction: str = "mean") -> Any:
+def l1_loss(output: AnyNode | Data, target: Node | Data, *, reduction: str = "mean") -> AnyNode:
     """The absolute error, |output - target|.
 
     >>> l1_loss([1.0, 2.0], [1.0, 4.0]).item()
     1.0
     """
-    return losses.l1_loss(*_pair("l1_loss", output, target, reduction), reduction=reduction)
+    output, target = _pair("l1_loss", output, target, reduction)
+    return losses.l1_loss(output, target, reduction=reduction)
 
 
-def huber_loss(output: Any, target: Any, reduction: str = "mean", delta: float = 1.0) -> Any:
+def huber_loss(
+    output: AnyNode | Data, target: Node | Data, reduction: str = "mean", delta: float = 1.0
+) -> AnyNode:
     """Half the squared error up to `delta`, and growing only linearly beyond it.
 
     >>> huber_loss([0.0, 0.0], [1.0, 3.0], reduction="none")
@@ -92,13 +102,13 @@ def huber_loss(output: Any, target: Any, reduction: str = "mean", delta: float =
 
 
 def gaussian_nll_loss(
-    output: Any,
-    target: Any,
+    output: AnyNode | Data,
+    target: Node | Data,
     var: Any,
     full: bool = False,
     eps: float = 1e-6,
     reduction: str = "mean",
-) -> Any:
+) -> AnyNode:
     """-ln of a normal density with mean `output`: (ln var + (output - target)² / var) / 2.
 
     `var` is a number, or one for each element or each row, and counts as at least `eps`.
@@ -124,7 +134,7 @@ def gaussian_nll_loss(
     return loss + terms * math.log(2 * math.pi) / 2 if full else loss
 
 
-def _check_probabilities(name: str, target: Any) -> None:
+def _check_probabilities(name: str, target: Node | Data) -> None:
     t = numbers(target)
     require(
         (t >= 0) & (t <= 1),
@@ -137,8 +147,12 @@ def _check_probabilities(name: str, target: Any) -> None:
 
 
 def binary_cross_entropy(
-    output: Any, target: Any, weight: Any = None, *, reduction: str = "mean"
-) -> Any:
+    output: AnyNode | Data,
+    target: Node | Data,
+    weight: Node | Data | None = None,
+    *,
+    reduction: str = "mean",
+) -> AnyNode:
     """-t ln p - (1 - t) ln(1 - p), for a predicted probability p.
 
     Where p is a sigmoid's output and so near 0 or 1 that it has lost digits, the loss and its
@@ -150,12 +164,13 @@ def binary_cross_entropy(
     """
     p, target = _pair("binary_cross_entropy", output, target, reduction)
     _check_probabilities("binary_cross_entropy", target)
-    z = logit_behind(p)
+    z: AnyNode | None = logit_behind(p)
     if z is not None and not isinstance(numbers(z), np.ndarray):  # a compiled step cannot look
         return _weighted(losses.binary_cross_entropy_with_logits, z, target, weight, reduction)
     if z is not None and np.any(extreme := abs(numbers(z)) > (4 if z.dtype == np.float32 else 10)):
         exact = losses.binary_cross_entropy_with_logits(z, target, reduction="none")
-        costs = where(extreme, exact, losses.binary_cross_entropy(p, target, reduction="none"))
+        usual = losses.binary_cross_entropy(p, target, reduction="none")
+        costs: AnyNode = where(extreme, exact, usual)
         return _weigh_and_reduce(costs, weight, reduction)
     given = numbers(p)
     require(
@@ -170,8 +185,13 @@ def binary_cross_entropy(
 
 
 def binary_cross_entropy_with_logits(
-    output: Any, target: Any, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
-) -> Any:
+    output: AnyNode | Data,
+    target: Node | Data,
+    weight: Node | Data | None = None,
+    *,
+    reduction: str = "mean",
+    pos_weight: Node | Data | None = None,
+) -> AnyNode:
     """The binary cross-entropy of σ(output). `pos_weight` scales the term for t = 1.
 
     >>> binary_cross_entropy_with_logits([-60.0], [1]).item()
@@ -188,7 +208,7 @@ def binary_cross_entropy_with_logits(
     return _weighted(losses.binary_cross_entropy_with_logits, z, t, weight, reduction)
 
 
-def _margin_loss(op: Op, score: Any, target: Any, reduction: str) -> Any:
+def _margin_loss(op: Op, score: AnyNode | Data, target: Node | Data, reduction: str) -> AnyNode:
     score, target = _pair(op.name, score, target, reduction)
     y = numbers(target)
     require(
@@ -202,7 +222,7 @@ def _margin_loss(op: Op, score: Any, target: Any, reduction: str) -> Any:
     return op(score, y.astype(score.dtype) if score.shape else np.float64(y), reduction=reduction)
 
 
-def hinge_loss(score: Any, target: Any, *, reduction: str = "mean") -> Any:
+def hinge_loss(score: AnyNode | Data, target: Node | Data, *, reduction: str = "mean") -> AnyNode:
     """max(0, 1 - y z), for a score z and a target y of -1 or +1.
 
     >>> hinge_loss([2.0, 0.25], [1, 1], reduction="none")
@@ -211,7 +231,9 @@ def hinge_loss(score: Any, target: Any, *, reduction: str = "mean") -> Any:
     return _margin_loss(losses.hinge_loss, score, target, reduction)
 
 
-def perceptron_loss(score: Any, target: Any, *, reduction: str = "mean") -> Any:
+def perceptron_loss(
+    score: AnyNode | Data, target: Node | Data, *, reduction: str = "mean"
+) -> AnyNode:
     """max(0, -y z). At z = 0 the slope is -y, so that training can start from zero weights.
 
     >>> perceptron_loss([2.0, -3.0], [1, 1], reduction="none")
@@ -220,7 +242,9 @@ def perceptron_loss(score: Any, target: Any, *, reduction: str = "mean") -> Any:
     return _margin_loss(losses.perceptron_loss, score, target, reduction)
 
 
-def zero_one_loss(score: Any, target: Any, *, reduction: str = "mean") -> Any:
+def zero_one_loss(
+    score: AnyNode | Data, target: Node | Data, *, reduction: str = "mean"
+) -> AnyNode:
     """1 for a mistake, y z ≤ 0, and otherwise 0. Its gradient is zero everywhere.
 
     >>> zero_one_loss([2.0, -3.0], [1, 1]).item()

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from ...engine.tensor import Tensor
 from ...errors import ShapeError
 from ...ops import windows
 from ...ops.arrays import Array, Shape
+from ...ops.numeric import Data
 from ...ops.windows import Pair, Window
 from .arguments import as_node
 
 Size = int | Sequence[int]  # one number for both directions, or (down, across)
 
 
-def _pair(layer: str, name: str, size: Any, least: int = 1) -> Pair:
+def _pair(layer: str, name: str, size: Size, least: int = 1) -> Pair:
     parts = tuple(size) if isinstance(size, tuple | list) else (size,)
     if len(parts) not in (1, 2) or not all(
         isinstance(part, int | np.integer) and part >= least for part in parts
@@ -28,7 +29,7 @@ def _pair(layer: str, name: str, size: Any, least: int = 1) -> Pair:
     return int(parts[0]), int(parts[-1])
 
 
-def _window(layer: str, kernel_size: Size, stride: Size, padding: Any, dilation: Size) -> Window:
+def _window(layer: str, kernel_size: Size, stride: Size, padding: Size, dilation: Size) -> Window:
     margin = _pair(layer, "padding", padding, least=0)
     return Window(
         _pair(layer, "kernel_size", kernel_size),
@@ -71,7 +72,7 @@ def pooling_window(kernel_size: Size, stride: Size | None, padding: Size, dilati
     return window
 
 
-def _batch(layer: str, x: Any, window: Window) -> Any:
+def _batch(layer: str, x: Tensor, window: Window) -> Tensor:
     """x as a batch of images in which the window fits."""
     shape = x.shape
     if len(shape) not in (3, 4):
@@ -90,14 +91,14 @@ def _batch(layer: str, x: Any, window: Window) -> Any:
 
 
 def conv2d(
-    x: Any,
-    weight: Any,
-    bias: Any = None,
+    x: Data,
+    weight: Data,
+    bias: Data | None = None,
     stride: Size = 1,
     padding: Size | str = 0,
     dilation: Size = 1,
     groups: int = 1,
-) -> Any:
+) -> Tensor:
     """out[n, o, i, j] = bias[o] + Σ weight[o, c, u, v] · x[n, c, i + u, j + v], over c, u and v.
 
     The window moves by `stride` pixels and sees every `dilation`-th one. `padding` is the width of
@@ -138,8 +139,8 @@ def _priority(window: Window, size: Shape) -> Array:
 
 
 def max_pool2d(
-    x: Any, kernel_size: Size, stride: Size | None = None, padding: Size = 0, dilation: Size = 1
-) -> Any:
+    x: Data, kernel_size: Size, stride: Size | None = None, padding: Size = 0, dilation: Size = 1
+) -> Tensor:
     """The largest pixel of each window, channel by channel. `stride` defaults to the window's size.
 
     The first of the largest pixels gets all of a window's gradient. Padding is never the largest.
