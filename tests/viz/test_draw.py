@@ -316,3 +316,32 @@ def test_a_notebook_also_gets_the_picture_as_an_image():
     image = ElementTree.fromstring(picture._repr_html_().removesuffix(">") + "/>")
     assert y.label in image.get("alt")
     assert base64.b64decode(image.get("src").partition(",")[2]).decode() == picture.svg()
+
+
+@pytest.mark.parametrize(
+    "closing", ["os.close(2)", "os.closerange(0, 3)", "os.close(2); held = open(os.devnull)"]
+)
+def test_a_process_without_stderr_draws(closing, tmp_path):
+    program = f"""
+import os, sys, tinygrad_edu as tg
+sys.stdout = sys.stderr = None  # as under pythonw
+{closing}
+for name in ("g.svg", "g.png"):
+    tg.draw(tg.Value(2.0, "w") ** 2).save(name)
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+    assert "w" in words(ElementTree.parse(tmp_path / "g.svg").getroot())
+    assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("middle", ["x", "a + ", "<&>", "\0", "权"])
+def test_a_very_long_name_keeps_its_two_ends(middle):
+    name = f"start{middle * 20_000}end"
+    op = tg.Op(name, lambda x: 2 * x, lambda g, out, x: 2 * g)
+    y = op(nn.Sequential({name: nn.Linear(1, 1)})([1.0]) * Value(2.0, name))
+    y.label = f"{name}!"
+    picture = tg.draw(y)
+    shortened = [key for key in boxes(picture) if key.startswith("start") and "…" in key]
+    assert sorted(key[-3:] for key in shortened) == ["end", "nd!"]
+    assert int(ElementTree.fromstring(picture.svg()).get("height")) < 2000
+    assert shortened[0][-3:] in tg.stepper(y).html()

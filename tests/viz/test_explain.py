@@ -2,6 +2,7 @@ import math
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -296,3 +297,18 @@ def test_the_gradient_of_a_matrix_times_a_vector_is_an_outer_product():
     w = Tensor(np.ones((2, 3)), requires_grad=True)
     [step] = tg.explain(w @ Tensor([1.0, 2.0, 3.0], label="x")).steps
     assert step.formula == "outer(g, x)"
+
+
+def test_an_explanation_needs_no_graphviz(tmp_path):
+    program = """
+import sys
+sys.modules["graphviz"] = sys.modules["pygraphviz"] = None  # which makes importing them fail
+import tinygrad_edu as tg
+from tinygrad_edu.cli.command import run
+for name in ("e.txt", "e.html", "e.tex"):
+    tg.explain(tg.nn.Linear(2, 1)([1.0, 2.0])).save(name)
+run(["explain", "x*x", "x=3", "--out", "command.txt"])
+"""
+    subprocess.run([sys.executable, "-Xutf8", "-c", program], cwd=tmp_path, check=True)
+    saved = [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()]
+    assert ["Backward pass" in text for text in saved] == [True] * 4

@@ -18,7 +18,7 @@ from ..formulas.chain import Chain, Step
 from ..formulas.notation import grid, plain, quantity, summary
 from ..formulas.symbols import PRODUCT, symbol
 from .colours import ALARM_LINE, Scale
-from .dot import FAINT, PAPER, SPACE, bold, cell, faint, table, text
+from .dot import FAINT, PAPER, SPACE, bold, cell, faint, shortened, table, text
 
 BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters
 
@@ -170,7 +170,7 @@ def _number(x: Any) -> str:
 def _wrapped(words: str, width: int) -> str:
     """Lines break after a comma that is not in a shape, or before a sign."""
     lines = [""]
-    for part in re.split(r"(?<=,) (?![\d, ]+\))| (?=[+−@⊙∧∨] )", words):
+    for part in re.split(r"(?<=,) (?![\d, ]+\))| (?=[+−@⊙∧∨] )", shortened(words)):
         if lines[-1] and len(lines[-1]) + len(part) >= width:
             lines.append(part)
         else:

@@ -4,16 +4,18 @@ import base64
 import os
 import tempfile
 import threading
+from contextlib import suppress
 from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
-
-import graphviz
-import pygraphviz
+from typing import TYPE_CHECKING
 
 from ..files import suffix_of
 from ..formulas.notation import printable
 from .svg import compact
+
+if TYPE_CHECKING:
+    from graphviz import Digraph
 
 FORMATS = (".svg", ".png", ".pdf", ".dot")
 
@@ -25,7 +27,7 @@ _one_at_a_time = threading.Lock()  # Graphviz keeps its state in globals
 class Picture:
     """What `draw` returns. A notebook shows it; `graph` may be edited before it is rendered."""
 
-    def __init__(self, graph: graphviz.Digraph, description: str) -> None:
+    def __init__(self, graph: "Digraph", description: str) -> None:
         self.graph = graph
         self._description = description
 
@@ -63,6 +65,8 @@ def _render(source: str, kind: str) -> bytes:
 
 
 def _run_graphviz(source: str, kind: str) -> bytes:
+    import pygraphviz  # only now, so that all but the rendering works without it
+
     graph = pygraphviz.AGraph(string=source)
     try:
         return bytes(graph.draw(format=kind, prog="dot", args=_SETTINGS.get(kind, "")))
@@ -75,9 +79,10 @@ def _load_fonts() -> None:
     """Draw one word, so that the bundled Fontconfig reads the system's settings, as it does once.
 
     It warns, straight to file descriptor 2, about each setting newer than itself. Those lines are
-    dropped, and anything else that was written meanwhile is passed on.
+    dropped, and anything else that was written meanwhile is passed on. Under pythonw there is
+    no such descriptor, and so nothing to do.
     """
-    with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
+    with suppress(OSError), open(os.dup(2), "wb") as stderr, tempfile.TemporaryFile() as caught:
         os.dup2(caught.fileno(), 2)
         try:
             _run_graphviz("digraph { word }", "png")
