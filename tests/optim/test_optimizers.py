@@ -212,3 +212,19 @@ def test_a_subclass_supplies_only_its_update(node):
     p = node(1.0)
     descend(Adagrad([p], lr=1), [p], 2)
     assert p.item() == close_to(2 + 2 / 20**0.5, p)
+
+
+@each_optimizer
+@each_kind
+def test_a_bookmark_can_be_returned_to_again_and_again(make, node):
+    p = node(1.0)
+    optimizer = make([p], lr=0.1)
+    descend(optimizer, [p], 2)
+    bookmark, weights, ends = optimizer.bookmark(), p.snapshot(), []
+    for _ in range(3):
+        descend(optimizer, [p], 3)
+        ends.append(p.item())
+        optimizer.lr = 0.5
+        optimizer.return_to(bookmark)
+        p.replace(weights)
+    assert ends == [ends[0]] * 3

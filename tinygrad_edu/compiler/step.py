@@ -161,7 +161,7 @@ class CompiledStep:
         for field, draw in program.draws:
             field[...] = getattr(random.source(), draw.method)(*draw.arguments)
         taken = program.train(
-            weights.memory, program.scratch, x.ravel(), y.ravel(), losses, self.optimizer._lr
+            weights.memory, program.scratch, x.ravel(), y.ravel(), losses, self.optimizer.lr
         )
         for pack in weights.packs:
             pack.steps += taken
@@ -226,7 +226,7 @@ class CompiledStep:
         self._watch = Watch((self.model, self.loss, self.optimizer))
 
     def _trace(self, x: Array, y: Array) -> Generator:
-        names = {tensor: name for name, tensor in self.model._each_once(Tensor)}
+        names = {tensor: name for name, tensor in reversed(self.model.state_nodes().items())}
         tensors = {t: names.get(t) or t.label or "tensor" for t in self._watch.tensors}
         trace = trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y)
         # An attribute that forward assigns to is written in place, so it needs a tensor of its own.

@@ -161,20 +161,16 @@ def _gradients(loss: Node) -> dict[Any, Any]:
 @contextmanager
 def _holding_tracers(trace: Trace, tensors: dict[Tensor, str], optimizer: Any) -> Iterator[None]:
     """Put tracers in place of the tensors' arrays and the learning rate, for a while."""
-    lr = optimizer._lr
-    try:
-        optimizer._lr = Tracer(trace.builder, trace.lr, lr)
-        with borrowed(tensors):
-            for tensor, name in tensors.items():
-                tensor.replace(trace.tracer(name, tensor.raw))
-                tensor.grad, trace.tensors[tensor] = None, tensor.raw.instruction
-            yield
-            if any(tensor.raw_grad is not None for tensor in tensors):
-                raise CompileError("backward() inside a step cannot be compiled. Use tg.gradients")
-            if carried := [name for tensor, name in tensors.items() if tensor.op is not None]:
-                raise _unrepeatable(f"the graph behind {carried[0]}")
-    finally:
-        optimizer._lr = lr
+    lr = Tracer(trace.builder, trace.lr, optimizer.lr)
+    with optimizer.standing_in_for_lr(lr), borrowed(tensors):
+        for tensor, name in tensors.items():
+            tensor.replace(trace.tracer(name, tensor.raw))
+            tensor.grad, trace.tensors[tensor] = None, tensor.raw.instruction
+        yield
+        if any(tensor.raw_grad is not None for tensor in tensors):
+            raise CompileError("backward() inside a step cannot be compiled. Use tg.gradients")
+        if carried := [name for tensor, name in tensors.items() if tensor.op is not None]:
+            raise _unrepeatable(f"the graph behind {carried[0]}")
 
 
 @contextmanager
@@ -233,7 +229,7 @@ def _trace_update(
     t = t + 1
     moved = optimizer.update(p, g, state, optimizer.lr, t)  # type: ignore[arg-type]
     if len(state) > len(optimizer.memory):
-        raise optimizer._unlisted(state)
+        raise optimizer.unlisted_error(state)
     writes = [
         (slots.flat, moved),
         *[

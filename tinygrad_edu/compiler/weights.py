@@ -34,7 +34,7 @@ class Weights:
 
     def refresh(self) -> bool:
         """Bring the record up to date. False if that takes more than copying some numbers in."""
-        if self._optimizer._packs is not self.packs or not all(
+        if self._optimizer.packs is not self.packs or not all(
             map(is_, map(_data_of, self.written), self._lent)
         ):
             return False

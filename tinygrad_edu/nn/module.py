@@ -1,6 +1,7 @@
 """A module holds parameters and other modules, and computes something with them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from types import UnionType
 from typing import Any, Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class Module:
         _search(self, "", [], found)
         return found
 
-    def _each_once(self, kinds: Any) -> list[tuple[str, Any]]:
+    def _each_once(self, kinds: type | UnionType) -> list[tuple[str, Any]]:
         found: dict[int, tuple[str, Any]] = {}
         for name, member in self._members():
             if isinstance(member, kinds):
@@ -174,16 +175,17 @@ class Module:
                 tensor.grad = None if tensor.raw_grad is None else tensor.raw_grad.astype(dtype)
         return self
 
-    def _state(self) -> dict[str, Any]:
+    def state_nodes(self) -> dict[str, Node]:
+        """The parameters and buffers themselves, under the names that `state_dict` gives them."""
         return {name: member for name, member in self._members() if isinstance(member, Node)}
 
     def state_dict(self) -> dict[str, Array]:
         """A read-only copy of every parameter and buffer, as NumPy arrays under PyTorch's names."""
-        return {name: Snapshot.of(node.raw) for name, node in self._state().items()}
+        return {name: Snapshot.of(node.raw) for name, node in self.state_nodes().items()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         """Copy numbers in, all or nothing. Unless `strict`, missing and extra names are allowed."""
-        own = self._state()
+        own = self.state_nodes()
         missing, extra = [n for n in own if n not in state], [n for n in state if n not in own]
         if strict and (missing or extra):
             problems = [
@@ -194,7 +196,9 @@ class Module:
             raise ValueError(
                 f"the weights do not fit this {type(self).__name__}: they {' and '.join(problems)}"
             )
-        arrays = {name: _checked(name, state[name], own[name]) for name in own if name in state}
+        arrays = {
+            name: checked_weights(name, state[name], own[name]) for name in own if name in state
+        }
         for name, array in arrays.items():
             own[name].replace(array)
 
@@ -249,7 +253,8 @@ def _is_scalar_parameter(node: Node) -> bool:
 _HOLDERS = (Module, list, tuple, dict)
 
 
-def _checked(name: str, data: Data, node: Node) -> float | Array:
+def checked_weights(name: str, data: Data, node: Node) -> float | Array:
+    """A copy of `data` that can replace the node's numbers."""
     try:
         array = numbers(data)
     except DataError as error:

@@ -1,10 +1,11 @@
 """What all optimizers share. A subclass supplies only `update`."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Real
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ from ..ops.arrays import Array
 from ..ops.piecewise import absolute, gate
 from ..ops.quiet import quietly
 from .pack import Pack, State
+
+
+class Bookmark(NamedTuple):
+    """An optimizer as it once was."""
+
+    attributes: dict[str, Any]
+    packs: list[tuple[Pack, int, State]]  # each with its steps taken, and its state
 
 
 class Optimizer:
@@ -56,6 +64,16 @@ class Optimizer:
     def lr(self, lr: float) -> None:
         self._lr = in_range("the learning rate", lr)
 
+    @contextmanager
+    def standing_in_for_lr(self, stand_in: Any) -> Iterator[None]:
+        """For a while, let `lr` be something other than a number, such as a compiler's tracer."""
+        lr = self._lr
+        try:
+            self._lr = stand_in
+            yield
+        finally:
+            self._lr = lr
+
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
         for p in self.parameters:
@@ -72,15 +90,21 @@ class Optimizer:
             state, t = pack.state, pack.steps + 1
             moved = self.update(pack.flat, pack.gradient(), state, self._lr, t)
             if len(state) > len(self.memory):
-                raise self._unlisted(state)
+                raise self.unlisted_error(state)
             pack.assign(moved)
             pack.steps = t
             if t % 64 == 0:
                 pack.state = {name: without_subnormals(x) for name, x in state.items()}
 
-    def _unlisted(self, state: Iterable[str]) -> TypeError:
+    def unlisted_error(self, state: Iterable[str]) -> TypeError:
+        """The error for an `update` that added names to its `state`."""
         names = [name for name in state if name not in self.memory]
         return TypeError(f"{type(self).__name__} must list {names} in its `memory` to keep them")
+
+    @property
+    def packs(self) -> list[Pack]:
+        """The last step's packs. It is a new list whenever they have been made again."""
+        return self._packs
 
     def packs_of(self, active: list[Any]) -> list[Pack]:
         """These parameters in as few packs as possible. Usually they are the last step's packs."""
@@ -164,6 +188,23 @@ class Optimizer:
         for name, value in saved["settings"].items():
             setattr(self, name, tuple(value) if isinstance(value, list) else value)
         self._packs, self._active, self._states = [], [], states
+
+    def bookmark(self) -> Bookmark:
+        """Note the settings and the state, for `return_to`. It costs far less than `state_dict`."""
+        # Only the packs' arrays are updated in place, so only they are copied.
+        packs = [
+            (pack, pack.steps, {name: x.copy() for name, x in pack.state.items()})
+            for pack in self._packs
+        ]
+        return Bookmark({**vars(self), "_states": self._states.copy()}, packs)
+
+    def return_to(self, bookmark: Bookmark) -> None:
+        """Go back to a bookmark, any number of times. The parameters are left as they are."""
+        vars(self).update(bookmark.attributes)
+        self._states = self._states.copy()
+        for pack, steps, state in bookmark.packs:
+            pack.steps, pack.state = steps, state
+        self._unpack()  # so the next step makes new packs, and spares the bookmark's arrays
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in self.settings().items())})"

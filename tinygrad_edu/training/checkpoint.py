@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.random import source
-from ..nn.module import Module, _checked
+from ..nn.module import Module, checked_weights
 from ..optim import Optimizer
 from . import files
 from .moment import Moment
@@ -82,7 +82,7 @@ def _check_version(version: str) -> None:
 
 def _parameter_names(model: Module, optimizer: Optimizer) -> list[str]:
     """The name in the file of each of the optimizer's parameters. Some may not be the model's."""
-    names = {node: name for name, node in reversed(model._state().items())}
+    names = {node: name for name, node in reversed(model.state_nodes().items())}
     return [names.get(p, f"{OPTIMIZER_PREFIX}{i}") for i, p in enumerate(optimizer.parameters)]
 
 
@@ -120,7 +120,7 @@ def _plain(setting: object) -> object:
 
 
 def _resume_or_undo(model: Module, optimizer: Optimizer, arrays: files.Arrays, text: str) -> None:
-    nodes = [*model._state().values(), *optimizer.parameters]
+    nodes = [*model.state_nodes().values(), *optimizer.parameters]
     before = Moment(nodes, optimizer, optimizer.scheduler)
     try:
         _resume(model, optimizer, arrays, json.loads(text))
@@ -147,7 +147,7 @@ def _resume(
     _check_same_training(saved, optimizer, names)
     for name, p in zip(names, optimizer.parameters, strict=True):
         if name in others:
-            p.replace(_checked(name, others[name], p))
+            p.replace(checked_weights(name, others[name], p))
     optimizer.load_state_dict({**saved, "state": states})
     if optimizer.scheduler is not None:
         optimizer.scheduler.load_state_dict(saved["scheduler_state"])

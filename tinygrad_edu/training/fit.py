@@ -120,7 +120,7 @@ def _check_parts(model: object, optimizer: object, scheduler: object, callback: 
             "fit takes a module and an optimizer, as in fit(model, optim.Adam(model.parameters()), "
             f"x, y), not a {type(model).__name__} and a {type(optimizer).__name__}"
         )
-    trained = set(optimizer.parameters).intersection(model._state().values())
+    trained = set(optimizer.parameters).intersection(model.state_nodes().values())
     if not trained:
         raise ValueError(
             "the optimizer holds none of this model's parameters, so the model would not learn. "

@@ -32,7 +32,7 @@ class History:
         series = {"loss": self.loss, "validation loss": self.validation_loss}
         return ", ".join(f"{name} {losses[-1]:.4g}" for name, losses in series.items() if losses)
 
-    def _cut_to(self, epochs: int) -> None:
+    def cut_to(self, epochs: int) -> None:
         """Forget whatever was recorded after that many epochs."""
         del self.loss[epochs:], self.validation_loss[epochs:], self.lr[epochs:]
         kept = sum(epoch <= epochs for epoch in self.snapshot_epochs)

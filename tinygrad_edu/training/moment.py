@@ -1,7 +1,6 @@
 """Everything that training changes, noted cheaply enough to do after every epoch."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -26,16 +25,10 @@ class Moment:
     ) -> None:
         self.epoch = epoch
         self.data = {node: node.snapshot() for node in nodes}
-        self._optimizer = optimizer
+        self._optimizer, self._bookmark = optimizer, optimizer.bookmark()
+        self._scheduler = scheduler
+        self._schedule = {} if scheduler is None else vars(scheduler).copy()
         self._random = source().bit_generator.state
-        self._attributes: list[tuple[Any, dict[str, Any]]] = [
-            (optimizer, {**vars(optimizer), "_states": optimizer._states.copy()})
-        ]
-        for pack in optimizer._packs:
-            state = {name: x.copy() for name, x in pack.state.items()}
-            self._attributes.append((pack, {**vars(pack), "state": state}))
-        if scheduler is not None:
-            self._attributes.append((scheduler, vars(scheduler).copy()))
 
     def is_finite(self) -> bool:
         """Whether all the weights being trained are finite."""
@@ -46,9 +39,7 @@ class Moment:
         """Go back to this moment. That can be done any number of times."""
         for node, data in self.data.items():
             node.replace(data)
-        for owner, attributes in self._attributes:
-            vars(owner).update(attributes)
-        # The optimizer now holds this moment's own arrays, and must go on with copies of them.
-        self._optimizer._states = self._optimizer._states.copy()
-        self._optimizer._unpack()
+        self._optimizer.return_to(self._bookmark)
+        if self._scheduler is not None:
+            vars(self._scheduler).update(self._schedule)
         source().bit_generator.state = self._random

@@ -38,7 +38,7 @@ class Run:
         self.is_compiled = hasattr(self.step, "many")
         # Walking the module tree takes as long as a small step, so it is done only here.
         self.modules = self.objective.model.modules()
-        self.state = self.objective.model._state()
+        self.state = self.objective.model.state_nodes()
         self.nodes = list(dict.fromkeys([*self.state.values(), *self.optimizer.parameters]))
         self.settled = self.now()  # where an epoch that fails or is interrupted goes back to
         self.previous: Moment | None = None  # the start of the epoch before
@@ -149,11 +149,11 @@ class Run:
     def back_to_settled(self) -> None:
         self.settled.restore()
         self.optimizer.zero_grad()
-        self.history._cut_to(self.settled.epoch)
+        self.history.cut_to(self.settled.epoch)
 
     def diverge(self) -> NoReturn:
         """Raise, leaving the last weights that gave a finite loss."""
-        self.history._cut_to(self.settled.epoch)
+        self.history.cut_to(self.settled.epoch)
         sound, failure = replay(self.settled, self.step, self.batches, self.now)
         if sound is None and self.previous is not None:
             sound, _ = replay(self.previous, self.step, self.batches, self.now)

@@ -9,7 +9,7 @@ import numpy as np
 from ...engine.node import Node
 from ...errors import DataError
 from ...inspection import Inspection
-from ...ops.arrays import Array, as_array
+from ...ops.arrays import Array, as_array, unwrap
 from ..wording import Readable, first_place, shown
 from .hints import hint
 from .rounding import agrees
@@ -111,7 +111,7 @@ def _by_node(graph: Inspection, gradients: Mapping[Any, Any]) -> dict[Node, Any]
 def _numbers(x: object) -> object:
     if isinstance(x, list | tuple):
         return [_numbers(item) for item in x]
-    return x.raw if isinstance(x, Node) else x
+    return unwrap(x)
 
 
 def _is_blank(x: object) -> bool:

@@ -15,7 +15,7 @@ from ...engine.tensor import Tensor
 from ...engine.value import Value
 from ...nn.module import Module
 from ...ops import Op
-from ...ops.arrays import as_array, dtype_of
+from ...ops.arrays import as_array, dtype_of, unwrap
 from .subject import Named, Subject, upstream, variable
 
 Function = Callable[..., Any]
@@ -54,7 +54,7 @@ class _Arguments:
     def _adopt(self, name: str, x: Any) -> Any:
         """What f is given in place of x."""
         if isinstance(x, Module):
-            for key, node in x._state().items():
+            for key, node in x.state_nodes().items():
                 if node.requires_grad and node.is_leaf:
                     self._adopt(f"{name}.{key}".lstrip("."), node)
                 elif isinstance(node, Tensor):
@@ -146,7 +146,7 @@ def _is_collection(x: Sequence[object]) -> bool:
 
 
 def _numbers(x: Any) -> Any:
-    return x.raw if isinstance(x, Node) else x if np.isscalar(x) else as_array(x)
+    return unwrap(x) if isinstance(x, Node) or np.isscalar(x) else as_array(x)
 
 
 def _kind(x: object) -> str:

@@ -8,8 +8,7 @@ from ...engine.node import Node
 from ...engine.tensor import Tensor
 from ...errors import LabelError
 from ...functions.shaping import stacked
-from ...ops.arrays import Array
-from ...ops.arrays import numbers as numbers
+from ...ops.arrays import Array, numbers
 from ...ops.checks import all_below, require
 from ...ops.numeric import Data
 from ...ops.shapes import cast

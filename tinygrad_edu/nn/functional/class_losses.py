@@ -11,13 +11,13 @@ from ...engine.tensor import Tensor
 from ...errors import LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
-from ...ops.arrays import Array, Shape, shape_of
+from ...ops.arrays import Array, Shape, numbers, shape_of
 from ...ops.checks import all_below, require
 from ...ops.numeric import Data, Shaped
 from ...ops.piecewise import gate
 from ...ops.products import rows
 from ...ops.shapes import cast
-from .arguments import as_float, as_node, float_dtype, numbers, whole_numbers
+from .arguments import as_float, as_node, float_dtype, whole_numbers
 from .losses import check_reduction
 
 

@@ -11,14 +11,14 @@ from ...engine.tensor import Tensor
 from ...errors import ShapeError
 from ...functions.dimensions import sizes
 from ...ops import activations, products
-from ...ops.arrays import shape_of
+from ...ops.arrays import numbers, shape_of
 from ...ops.losses import is_class
 from ...ops.numeric import Data
 from ...ops.piecewise import gate, where
 from ...ops.quiet import quietly
 from ...ops.reductions import count, deviation, total
 from ...ops.shapes import cast
-from .arguments import AnyNode, as_node, numbers, whole_numbers
+from .arguments import AnyNode, as_node, whole_numbers
 
 
 def linear(x: Data, weight: Data, bias: Data | None = None) -> Tensor:

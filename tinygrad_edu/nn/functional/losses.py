@@ -13,11 +13,11 @@ from ...engine.node import Node
 from ...errors import DataError, LabelError, ShapeError
 from ...functions.shaping import stacked
 from ...ops import Op, losses
-from ...ops.arrays import as_array, shape_of
+from ...ops.arrays import as_array, numbers, shape_of
 from ...ops.checks import require
 from ...ops.numeric import Data
 from ...ops.piecewise import maximum, where
-from .arguments import AnyNode, as_float, as_node, numbers
+from .arguments import AnyNode, as_float, as_node
 
 
 def check_reduction(reduction: str) -> None:
