@@ -7,7 +7,7 @@ import pytest
 import tinygrad_edu as tg
 from tests.training.common import X, Y, after, everything, stateful, train
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.training.moment import Moment
+from tinygrad_edu.training.restore_point import RestorePoint
 from tinygrad_edu.training.run import Run
 
 
@@ -55,11 +55,11 @@ def test_with_patience_ctrl_c_leaves_the_best_epoch():
 
 
 def test_a_second_ctrl_c_cannot_stop_the_tidying_up(monkeypatch):
-    def interrupted_once(moment):
+    def interrupted_once(point):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Moment, "restore", interrupted_once)
+    monkeypatch.setattr(RestorePoint, "restore", interrupted_once)
     model, optimizer = stateful()
     assert train(model, optimizer, 5, loss=ctrl_c_at_call(5)).epochs == 1
     assert everything(model, optimizer) == after(1)

@@ -39,7 +39,7 @@ class Fusion(Plan):
         """Write the code for x, all that it needs being ready."""
         raise NotImplementedError
 
-    def _sort_out(
+    def _inside_and_before(
         self, shape: tuple[int, ...], roots: Iterable[Instruction], is_total: bool = False
     ) -> tuple[list[Instruction], list[Instruction]]:
         """For a loop over these roots: what can be computed inside it, and what must come first."""
@@ -63,9 +63,9 @@ class Fusion(Plan):
     def _needs(self, x: Instruction) -> list[Instruction]:
         """What must be stored before x can be."""
         if is_elementwise(x) and x.shape:
-            needs = self._sort_out(x.shape, [x])[1]
+            needs = self._inside_and_before(x.shape, [x])[1]
         elif isinstance(x, Accumulate):
-            needs = self._sort_out(x.sources[0].shape, x.sources, is_total=True)[1]
+            needs = self._inside_and_before(x.sources[0].shape, x.sources, is_total=True)[1]
         else:
             needs = list(x.sources)
         return [source for source in needs if not self._is_ready(source)]
@@ -117,9 +117,11 @@ class Fusion(Plan):
         self, shape: tuple[int, ...], roots: Sequence[Instruction], user: Instruction | None
     ) -> tuple[Loop, list[str]]:
         """Start a loop that computes the roots for `user`. Return it, and their expressions."""
-        while needs := [x for x in self._sort_out(shape, roots)[1] if not self._is_ready(x)]:
+        while needs := [
+            x for x in self._inside_and_before(shape, roots)[1] if not self._is_ready(x)
+        ]:
             self._compute(needs)
-        loop, inside = Loop(shape), self._sort_out(shape, roots)[0]
+        loop, inside = Loop(shape), self._inside_and_before(shape, roots)[0]
         known: dict[Instruction, str] = {}
 
         def value(x: Instruction, times: int = 1) -> str:

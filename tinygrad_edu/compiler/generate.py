@@ -25,7 +25,7 @@ from .trace import Trace
 LONG_SUM = 256  # float32 sums longer than this are carried in float64
 
 
-class Generator(Fusion):
+class SourceWriter(Fusion):
     """Writes the source of one step."""
 
     def __init__(self, trace: Trace) -> None:
@@ -163,7 +163,7 @@ class Generator(Fusion):
         others = [write for group in self.trace.writes if group not in updates for write in group]
         self._compute(new for _, new in others)
         for group in updates:
-            self._compute(self._sort_out(group[0][0].shape, [new for _, new in group])[1])
+            self._compute(self._inside_and_before(group[0][0].shape, [new for _, new in group])[1])
         for group in updates:
             shape, targets = group[0][0].shape, {old for old, _ in group}
             if any(isinstance(x, View) and x.sources[0] in targets for x in self.order):

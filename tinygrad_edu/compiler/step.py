@@ -14,7 +14,7 @@ from ..errors import CompileError, ShapeError
 from ..nn.module import Module
 from ..ops.arrays import Array, numbers
 from ..optim import Optimizer
-from .generate import Generator
+from .generate import SourceWriter
 from .instructions import Constant
 from .memory import allocate
 from .native import to_machine_code
@@ -46,7 +46,7 @@ def compile(
 class Program:
     """The machine code and the scratch memory for one shape of batch."""
 
-    def __init__(self, plan: Generator, weights: Weights) -> None:
+    def __init__(self, plan: SourceWriter, weights: Weights) -> None:
         trace, dtype = plan.trace, plan.scratch.dtype
         self.source, self.weights = plan.source, weights
         self.train = to_machine_code(
@@ -62,7 +62,7 @@ class Program:
             plan.fields[x].of(self.scratch, x.shape)[...] = values
 
 
-def _constants(plan: Generator) -> Iterator[tuple[Constant, Array]]:
+def _constants(plan: SourceWriter) -> Iterator[tuple[Constant, Array]]:
     return ((x, x.values) for x in plan.fields if isinstance(x, Constant))
 
 
@@ -225,7 +225,7 @@ class CompiledStep:
         self._programs, self._weights = {}, {}
         self._watch = Watch((self.model, self.loss, self.optimizer))
 
-    def _trace(self, x: Array, y: Array) -> Generator:
+    def _trace(self, x: Array, y: Array) -> SourceWriter:
         names = {tensor: name for name, tensor in reversed(self.model.state_nodes().items())}
         tensors = {t: names.get(t) or t.label or "tensor" for t in self._watch.tensors}
         trace = trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y)
@@ -236,10 +236,10 @@ class CompiledStep:
             self._own[id(attributes[name])] = attributes[name]
         if shared:
             self._start_afresh()
-        return self._trace(x, y) if shared else Generator(trace)
+        return self._trace(x, y) if shared else SourceWriter(trace)
 
 
-def _fingerprint(plan: Generator) -> Any:
+def _fingerprint(plan: SourceWriter) -> Any:
     return plan.source, [values.tobytes() for _, values in _constants(plan)]
 
 

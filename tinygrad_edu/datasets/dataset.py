@@ -76,7 +76,7 @@ class Dataset:
             raise ValueError(f"test_size={test_size} of {n} samples leaves one of the parts empty")
         random = np.random.default_rng(seed)
         places = (np.arange(held_out) * n + random.integers(n)) // held_out
-        return self._without_and_with(self._lined_up(random), places, random)
+        return self._train_and_test(self._lined_up(random), places, random)
 
     def folds(self, count: int = 5, seed: int | None = 0) -> Iterator[tuple[Self, Self]]:
         """`count` splits for cross-validation. Each sample is in exactly one of the test parts.
@@ -89,7 +89,7 @@ class Dataset:
             raise ValueError(f"{n} samples make from 2 to {n} folds, not {count!r}")
         random = np.random.default_rng(seed)
         line = self._lined_up(random)
-        return (self._without_and_with(line, np.arange(k, n, count), random) for k in range(count))
+        return (self._train_and_test(line, np.arange(k, n, count), random) for k in range(count))
 
     def _lined_up(self, random: np.random.Generator) -> NDArray[Any]:
         """Shuffled row numbers, class by class, so that evenly spaced places are a fair sample."""
@@ -97,7 +97,7 @@ class Dataset:
         has_classes = self.y.ndim == 1 and self.y.dtype.kind != "f"
         return line[np.argsort(self.y[line], kind="stable")] if has_classes else line
 
-    def _without_and_with(
+    def _train_and_test(
         self, line: NDArray[Any], places: NDArray[Any], random: np.random.Generator
     ) -> tuple[Self, Self]:
         train, test = np.delete(line, places), line[places]

@@ -49,7 +49,7 @@ def moons(n_samples: int = 200, noise: float = 0.1, seed: int | None = 0) -> Dat
         arc = np.exp(1j * np.pi * t)
         return np.where(label == 0, arc, 1 + 0.5j - arc)
 
-    return _scatter(half_circle, n_samples, 2, noise, seed)
+    return _points_along(half_circle, n_samples, 2, noise, seed)
 
 
 def circles(
@@ -62,7 +62,7 @@ def circles(
     """
     if not 0 <= factor < 1:
         raise ValueError(f"factor, the inner radius, must be at least 0 and below 1, not {factor}")
-    return _scatter(
+    return _points_along(
         lambda label, t: factor**label * np.exp(2j * np.pi * t), n_samples, 2, noise, seed
     )
 
@@ -84,7 +84,7 @@ def spirals(
     def arm(label: NDArray[Any], t: NDArray[Any]) -> Any:
         return (0.1 + 0.9 * t) * np.exp(2j * np.pi * (turns * t + label / n_classes))
 
-    return _scatter(arm, n_samples, n_classes, noise, seed)
+    return _points_along(arm, n_samples, n_classes, noise, seed)
 
 
 def blobs(
@@ -103,10 +103,10 @@ def blobs(
         points = np.asarray(centers, np.float64) @ np.array([1, 1j])
     else:
         raise ShapeError(f"centers must be a count, or have shape (classes, 2), not {centers!r}")
-    return _scatter(lambda label, t: points[label], n_samples, len(points), noise, seed)
+    return _points_along(lambda label, t: points[label], n_samples, len(points), noise, seed)
 
 
-def _scatter(
+def _points_along(
     curve: Callable[[Any, Any], NDArray[Any]], n: int, classes: int, noise: float, seed: int | None
 ) -> Dataset:
     """Noisy points along each class's curve(label, t), for t from 0 to 1, in a random order.

@@ -34,15 +34,15 @@ class Standardizer:
         self.std = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0, dtype=np.float64), 1.0)
 
     def __call__(self, x: ArrayLike) -> NDArray[Any]:
-        x = self._fitting(x)
+        x = self._checked(x)
         return np.asarray((x - self.mean) / self.std, x.dtype)
 
     def inverse(self, x: ArrayLike) -> NDArray[Any]:
         """Back to the original units."""
-        x = self._fitting(x)
+        x = self._checked(x)
         return np.asarray(x * self.std + self.mean, x.dtype)
 
-    def _fitting(self, data: ArrayLike) -> NDArray[Any]:
+    def _checked(self, data: ArrayLike) -> NDArray[Any]:
         x = _floats(data)
         if x.shape[x.ndim - self.mean.ndim :] != self.mean.shape:
             raise ShapeError(

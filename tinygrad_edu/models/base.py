@@ -164,7 +164,7 @@ class Regressor(Model):
 
     def score(self, x: Data, y: Data) -> float:
         """R² = 1 - Σ (prediction - y)² / Σ (y - its mean)², averaged over the outputs."""
-        return float(np.mean(list(map(explained, *self._sums_of_squares(*self.read(x, y))))))
+        return float(np.mean(list(map(r_squared, *self._sums_of_squares(*self.read(x, y))))))
 
     def _sums_of_squares(self, x: Table, y: Table) -> tuple[Array, Array]:
         """For each output, Σ (prediction - y)² and Σ (y - its mean)², a batch at a time."""
@@ -178,6 +178,6 @@ class Regressor(Model):
         return errors, variations
 
 
-def explained(error: float, variation: float) -> float:
+def r_squared(error: float, variation: float) -> float:
     """R². If the target does not vary, it is 1 for no error and otherwise 0, as in scikit-learn."""
     return float(1 - error / variation if variation else error == 0)

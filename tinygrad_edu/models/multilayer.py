@@ -11,7 +11,7 @@ from ..nn import Linear, ReLU, Sequential
 from ..nn.data import outputs
 from ..ops.arrays import Array
 from ..ops.numeric import Data
-from .base import ProbabilisticClassifier, Regressor, explained, score_count
+from .base import ProbabilisticClassifier, Regressor, r_squared, score_count
 
 Activation = Callable[..., Any]  # a class such as nn.Tanh, a layer, or a function
 Widths = int | Sequence[int]
@@ -101,4 +101,4 @@ class Autoencoder(Regressor):
     def score(self, x: Data, y: Data | None = None) -> float:
         """The share of the total variance of y (by default, of x) that is reconstructed."""
         errors, variations = self._sums_of_squares(*self.read(x, x if y is None else y))
-        return explained(errors.sum(), variations.sum())
+        return r_squared(errors.sum(), variations.sum())

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 from ..engine.tensor import Tensor
 from ..ops.numeric import Data
 from .functional.windows import Size, conv2d, convolution_window, max_pool2d, pooling_window
-from .layers import check_sizes, initial
+from .layers import check_sizes, initial_weights
 from .module import Module
 
 
@@ -41,8 +41,8 @@ class Conv2d(Module):
         self.padding = padding if isinstance(padding, str) else window.before
         self.dilation = window.dilation
         fan_in = in_channels * math.prod(window.kernel)
-        self.weight = initial((out_channels, in_channels, *window.kernel), fan_in, dtype)
-        self.bias = initial((out_channels,), fan_in, dtype) if bias else None
+        self.weight = initial_weights((out_channels, in_channels, *window.kernel), fan_in, dtype)
+        self.bias = initial_weights((out_channels,), fan_in, dtype) if bias else None
 
     def forward(self, x: Data) -> Tensor:
         return conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation)

@@ -24,7 +24,7 @@ def check_sizes(layer: object, **sizes: Any) -> None:
             )
 
 
-def initial(shape: tuple[int, ...], fan_in: int, dtype: DTypeLike | None) -> Parameter:
+def initial_weights(shape: tuple[int, ...], fan_in: int, dtype: DTypeLike | None) -> Parameter:
     """Uniform within ±1/√fan_in, so that a sum of fan_in terms is about as large as its inputs."""
     bound = fan_in**-0.5
     return Parameter(source().uniform(-bound, bound, shape), dtype=dtype)
@@ -47,8 +47,8 @@ class Linear(Module):
     ) -> None:
         check_sizes(self, in_features=in_features, out_features=out_features)
         self.in_features, self.out_features = in_features, out_features
-        self.weight = initial((out_features, in_features), in_features, dtype)
-        self.bias = initial((out_features,), in_features, dtype) if bias else None
+        self.weight = initial_weights((out_features, in_features), in_features, dtype)
+        self.bias = initial_weights((out_features,), in_features, dtype) if bias else None
 
     def forward(self, x: Data) -> Tensor:
         return F.linear(x, self.weight, self.bias)

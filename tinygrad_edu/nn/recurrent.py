@@ -14,7 +14,7 @@ from ..ops.products import linear
 from ..ops.recurrent import rnn_relu, rnn_tanh
 from ..ops.shapes import stack
 from .functional.arguments import as_node
-from .layers import check_sizes, initial
+from .layers import check_sizes, initial_weights
 from .module import Module
 
 _STEPS = {"tanh": rnn_tanh, "relu": rnn_relu}
@@ -57,7 +57,7 @@ class RNN(Module):
             if bias:
                 shapes |= {"bias_ih": (hidden_size,), "bias_hh": (hidden_size,)}
             for name, shape in shapes.items():
-                setattr(self, f"{name}_l{layer}", initial(shape, hidden_size, dtype))
+                setattr(self, f"{name}_l{layer}", initial_weights(shape, hidden_size, dtype))
 
     def forward(self, x: Data, hx: Data | None = None) -> tuple[Tensor, Tensor]:
         x, hx = as_node(x), None if hx is None else as_node(hx)

@@ -40,17 +40,17 @@ def copied(x: Any, order: str = "K") -> Any:
     return x.copy("C" if 0 in getattr(x, "strides", ()) else order)
 
 
-def _as_it_is(g: Numeric, out: Numeric, x: Numeric, **options: object) -> Numeric:
+def _pass_through(g: Numeric, out: Numeric, x: Numeric, **options: object) -> Numeric:
     """The engine sums every share back to its input's shape, and converts it to its dtype."""
     return g
 
 
 expand = ArrayOp(
-    "expand", lambda x, shape: np.broadcast_to(x, shape), _as_it_is, integers=True, kind="view"
+    "expand", lambda x, shape: np.broadcast_to(x, shape), _pass_through, integers=True, kind="view"
 )
-broadcast = ArrayOp("broadcast", _broadcast, _as_it_is, integers=True, kind="copy")  # for rules
-cast = Op("cast", lambda x, dtype: x.astype(dtype), _as_it_is, integers=True, kind="copy")
-clone = Op("clone", copied, _as_it_is, integers=True, kind="copy")
+broadcast = ArrayOp("broadcast", _broadcast, _pass_through, integers=True, kind="copy")  # for rules
+cast = Op("cast", lambda x, dtype: x.astype(dtype), _pass_through, integers=True, kind="copy")
+clone = Op("clone", copied, _pass_through, integers=True, kind="copy")
 
 
 def along(dim: int, position: int | slice) -> tuple[int | slice, ...]:

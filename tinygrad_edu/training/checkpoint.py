@@ -12,7 +12,7 @@ from ..engine.random import source
 from ..nn.module import Module, checked_weights
 from ..optim import Optimizer
 from . import files
-from .moment import Moment
+from .restore_point import RestorePoint
 
 FORMAT_VERSION = 1
 VERSION_KEY, TRAINING_KEY = "tinygrad_edu.format_version", "tinygrad_edu.training"
@@ -121,7 +121,7 @@ def _plain(setting: object) -> object:
 
 def _resume_or_undo(model: Module, optimizer: Optimizer, arrays: files.Arrays, text: str) -> None:
     nodes = [*model.state_nodes().values(), *optimizer.parameters]
-    before = Moment(nodes, optimizer, optimizer.scheduler)
+    before = RestorePoint(nodes, optimizer, optimizer.scheduler)
     try:
         _resume(model, optimizer, arrays, json.loads(text))
     except BaseException as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..ops.arrays import Array
 from .epoch import Batches, Objective, Step
 from .history import History
-from .moment import Moment
+from .restore_point import RestorePoint
 
 if TYPE_CHECKING:
     from ..checks.diagnose.findings import Diagnosis
@@ -31,26 +31,26 @@ class DivergenceError(RuntimeError, FloatingPointError):
 class Failure(NamedTuple):
     """A step whose loss, or whose updated weights, were not finite."""
 
-    before: Moment
+    before: RestorePoint
     number: int
     batch: tuple[Array, Array]
     loss: float
 
 
 def replay(
-    start: Moment, step: Step, batches: Batches, now: Callable[[], Moment]
-) -> tuple[Moment | None, Failure | None]:
-    """Run an epoch again: its last moment that gave a finite loss, and the step that failed."""
+    start: RestorePoint, step: Step, batches: Batches, now: Callable[[], RestorePoint]
+) -> tuple[RestorePoint | None, Failure | None]:
+    """Run an epoch again: its last point that gave a finite loss, and the step that failed."""
     start.restore()
-    sound = None
+    last_finite = None
     for number, batch in enumerate(batches, start=1):
         before = now()
         loss = step(*batch)
         if math.isfinite(loss):
-            sound = before
+            last_finite = before
         if not (math.isfinite(loss) and now().is_finite()):
-            return sound, Failure(before, number, batch, loss)
-    return sound, None
+            return last_finite, Failure(before, number, batch, loss)
+    return last_finite, None
 
 
 def error_for(failure: Failure | None, objective: Objective, history: History) -> DivergenceError:

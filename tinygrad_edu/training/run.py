@@ -16,7 +16,7 @@ from .compiled_epochs import run_compiled_epochs
 from .divergence import error_for, replay
 from .epoch import Batches, Objective, Step, run_epoch
 from .history import History
-from .moment import Moment
+from .restore_point import RestorePoint
 
 
 @dataclass
@@ -40,13 +40,13 @@ class Run:
         self.modules = self.objective.model.modules()
         self.state = self.objective.model.state_nodes()
         self.nodes = list(dict.fromkeys([*self.state.values(), *self.optimizer.parameters]))
-        self.settled = self.now()  # where an epoch that fails or is interrupted goes back to
-        self.previous: Moment | None = None  # the start of the epoch before
-        self.best: Moment | None = None
+        self.latest = self.now()  # where an epoch that fails or is interrupted goes back to
+        self.previous: RestorePoint | None = None  # the start of the epoch before
+        self.best: RestorePoint | None = None
         self.snapshot()
 
-    def now(self, epoch: int = 0) -> Moment:
-        return Moment(self.nodes, self.optimizer, self.scheduler, epoch)
+    def now(self, epoch: int = 0) -> RestorePoint:
+        return RestorePoint(self.nodes, self.optimizer, self.scheduler, epoch)
 
     @enable_grad()
     def train(self, epochs: int, report: Callable[[History], None]) -> None:
@@ -57,7 +57,7 @@ class Run:
             try:
                 finished = self.one_epoch(epoch)
             except Exception:
-                self.back_to_settled()  # so a bad label in the last batch has changed nothing
+                self.roll_back()  # so a bad label in the last batch has changed nothing
                 raise
             if not finished:
                 self.diverge()
@@ -79,15 +79,15 @@ class Run:
             try:
                 losses = self.epoch_losses(min(count, epochs - history.epochs))
             except Exception:
-                self.back_to_settled()
+                self.roll_back()
                 raise
             end = self.now(history.epochs + len(losses))
             if not (math.isfinite(losses[-1]) and end.is_finite()):
-                self.previous, self.settled = None, self.previous or self.settled
-                return self.back_to_settled()
+                self.previous, self.latest = None, self.previous or self.latest
+                return self.roll_back()
             history.loss += losses
             history.lr += [self.optimizer.lr] * len(losses)
-            self.previous, self.settled = self.settled, end
+            self.previous, self.latest = self.latest, end
             report(history)
             count *= 2 if perf_counter() - started < 0.05 else 1
 
@@ -112,7 +112,7 @@ class Run:
             return False
         history.loss.append(loss)
         history.lr.append(lr)
-        self.previous, self.settled = self.settled, end
+        self.previous, self.latest = self.latest, end
         self.note_if_best()
         if self.snapshot_every and epoch % self.snapshot_every == 0:
             self.snapshot()
@@ -122,17 +122,17 @@ class Run:
         losses = self.history.validation_loss
         lowest = math.inf if self.best is None else losses[self.best.epoch - 1]
         if losses and losses[-1] < lowest:
-            self.best = self.settled
+            self.best = self.latest
         self.history.best_epoch = None if self.best is None else self.best.epoch
 
     def snapshot(self) -> None:
-        """Keep the settled weights, if snapshots are wanted and the last one is older."""
-        history, moment = self.history, self.settled
-        if self.snapshot_every and moment.epoch not in history.snapshot_epochs[-1:]:
+        """Keep the latest weights, if snapshots are wanted and the last one is older."""
+        history, point = self.history, self.latest
+        if self.snapshot_every and point.epoch not in history.snapshot_epochs[-1:]:
             history.snapshots.append(
-                {name: np.array(moment.data[node], order="C") for name, node in self.state.items()}
+                {name: np.array(point.data[node], order="C") for name, node in self.state.items()}
             )
-            history.snapshot_epochs.append(moment.epoch)
+            history.snapshot_epochs.append(point.epoch)
 
     def is_out_of_patience(self) -> bool:
         waited = self.history.epochs - (self.history.best_epoch or 0)
@@ -143,31 +143,31 @@ class Run:
             return False
         with in_mode(self.modules, training=True):  # it may well call .eval()
             answer = copy_context().run(self.callback, self.history)  # or leave no_grad on
-        self.settled = self.now(self.settled.epoch)  # it may have changed weights or settings
+        self.latest = self.now(self.latest.epoch)  # it may have changed weights or settings
         return answer is True or answer is np.True_
 
-    def back_to_settled(self) -> None:
-        self.settled.restore()
+    def roll_back(self) -> None:
+        self.latest.restore()
         self.optimizer.zero_grad()
-        self.history.cut_to(self.settled.epoch)
+        self.history.cut_to(self.latest.epoch)
 
     def diverge(self) -> NoReturn:
         """Raise, leaving the last weights that gave a finite loss."""
-        self.history.cut_to(self.settled.epoch)
-        sound, failure = replay(self.settled, self.step, self.batches, self.now)
-        if sound is None and self.previous is not None:
-            sound, _ = replay(self.previous, self.step, self.batches, self.now)
+        self.history.cut_to(self.latest.epoch)
+        last_finite, failure = replay(self.latest, self.step, self.batches, self.now)
+        if last_finite is None and self.previous is not None:
+            last_finite, _ = replay(self.previous, self.step, self.batches, self.now)
         try:
             raise error_for(failure, self.objective, self.history)
         finally:
-            (sound or self.settled).restore()
+            (last_finite or self.latest).restore()
             self.optimizer.zero_grad()
 
     def finish(self, interrupted: bool) -> None:
         """Leave the model as it should stay. If this is interrupted, it can be run again."""
         if interrupted:
             self.history.interrupted = True
-            self.back_to_settled()
+            self.roll_back()
             self.note_if_best()
         self.snapshot()
         if self.patience is not None and self.best is not None:

@@ -34,10 +34,10 @@ def as_node(x: AnyNode | Data) -> AnyNode:
 
 def as_float(x: Data, like: Node) -> Tensor:
     """x as a tensor in the dtype of `like`, or in float64 if that holds integers."""
-    return as_node(x).to(float_dtype(like))
+    return as_node(x).to(arithmetic_dtype(like))
 
 
-def float_dtype(x: Node) -> np.dtype[Any]:
+def arithmetic_dtype(x: Node) -> np.dtype[Any]:
     """The dtype in which arithmetic on x is done."""
     return np.dtype(x.dtype if x.dtype.kind == "f" else np.float64)
 

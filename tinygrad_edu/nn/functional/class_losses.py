@@ -17,7 +17,7 @@ from ...ops.numeric import Data, Shaped
 from ...ops.piecewise import gate
 from ...ops.products import rows
 from ...ops.shapes import cast
-from .arguments import as_float, as_node, float_dtype, whole_numbers
+from .arguments import arithmetic_dtype, as_float, as_node, whole_numbers
 from .losses import check_reduction
 
 
@@ -60,7 +60,7 @@ def cross_entropy(
     scores, target = _as_rows(output), _as_rows(as_node(target))
     given = numbers(target)
     if scores.shape[1] == 1:
-        raise _one_score("cross_entropy", output.shape, output.shape)
+        raise _one_score_error("cross_entropy", output.shape, output.shape)
     if ignore_index >= 0:
         raise ValueError("ignore_index needs class numbers as the target, not probabilities")
     require(
@@ -120,7 +120,7 @@ def _is_usual(output: object, target: object) -> bool:
     )
 
 
-def _one_score(name: str, output: Shape, target: Shape) -> ShapeError:
+def _one_score_error(name: str, output: Shape, target: Shape) -> ShapeError:
     return ShapeError(
         f"{name} needs a score for each of two or more classes, but the shapes are {output} and "
         f"{target}. For a single score, use binary_cross_entropy_with_logits"
@@ -173,7 +173,7 @@ def _from_labels(
     scores, labels = _as_rows(output), labels.reshape(-1)
     classes = scores.shape[1]
     if classes == 1:
-        raise _one_score(op.name, output.shape, _label_shape(output))
+        raise _one_score_error(op.name, output.shape, _label_shape(output))
     labels = whole_numbers(labels, classes, f"with {classes} classes, the labels", ignore_index)
     plain = weight is None and not smoothing and not 0 <= ignore_index < classes
     if plain and all_below(labels, limit=classes):  # so none is ignored
@@ -196,7 +196,7 @@ def _with_options(
 ) -> Any:
     counted = labels != ignore_index
     labels = labels * counted  # any valid class will do for the samples that do not count
-    importance = cast(counted, dtype=float_dtype(scores))
+    importance = cast(counted, dtype=arithmetic_dtype(scores))
     if weight is not None:
         importance = weight[labels] * importance
     if smoothing:

@@ -42,7 +42,7 @@ def _pair(
     return output, target
 
 
-def _fitting(name: str, weight: Node | Data, output: Node) -> Any:
+def _broadcastable(name: str, weight: Node | Data, output: Node) -> Any:
     """A weight may broadcast to the output, but must not enlarge it."""
     shape = shape_of(weight)
     sizes = zip(reversed(shape), reversed(output.shape), strict=False)
@@ -62,7 +62,7 @@ def _weighted(
 
 
 def _weigh_and_reduce(costs: AnyNode, weight: Node | Data | None, reduction: str) -> AnyNode:
-    weighted = costs if weight is None else costs * _fitting("weight", weight, costs)
+    weighted = costs if weight is None else costs * _broadcastable("weight", weight, costs)
     loss: AnyNode = losses.reduce(weighted, reduction)
     return loss
 
@@ -125,7 +125,7 @@ def gaussian_nll_loss(
         raise ShapeError(
             f"var has shape {var.shape}, which does not fit the output's {output.shape}"
         )
-    given = numbers(_fitting("var", var, output))
+    given = numbers(_broadcastable("var", var, output))
     require(~(given < 0), given, complaint=lambda bad: DataError(f"a variance cannot be {bad}"))
     # Raise it to eps, while its gradient passes as if nothing had been done.
     var = var + (maximum(var, eps) - var).detach() if isinstance(var, Node) else max(var, eps)
@@ -201,10 +201,10 @@ def binary_cross_entropy_with_logits(
     _check_probabilities("binary_cross_entropy_with_logits", t)
     if pos_weight is not None:  # the same as a heavier sample, with its target moved towards 1
         t = as_float(t, like=z) if z.shape else t
-        positive = t * _fitting("pos_weight", pos_weight, z)
+        positive = t * _broadcastable("pos_weight", pos_weight, z)
         mass = positive + (1 - t)
         t = positive / where(mass == 0, 1.0, mass)
-        weight = mass if weight is None else mass * _fitting("weight", weight, z)
+        weight = mass if weight is None else mass * _broadcastable("weight", weight, z)
     return _weighted(losses.binary_cross_entropy_with_logits, z, t, weight, reduction)
 
 

@@ -9,7 +9,7 @@ from ..engine.random import source
 from ..optim import Optimizer, Scheduler
 
 
-class Moment:
+class RestorePoint:
     """The weights, buffers, optimizer, schedule and random stream after `epoch` epochs.
 
     An optimizer gives parameters new arrays and leaves the old ones alone, so keeping the weights
@@ -36,7 +36,7 @@ class Moment:
         return not weights or bool(np.isfinite(np.concatenate(weights, axis=None)).all())
 
     def restore(self) -> None:
-        """Go back to this moment. That can be done any number of times."""
+        """Go back to this point. That can be done any number of times."""
         for node, data in self.data.items():
             node.replace(data)
         self._optimizer.return_to(self._bookmark)
