@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from tinygrad_edu import Value, nn
+from tinygrad_edu import Tensor, Value, nn, zeros
 from tinygrad_edu.engine.backward import topological_order
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.scalar import MLP, Neuron
@@ -34,6 +34,15 @@ def tensor_network(samples=2, hidden=3):
     model = nn.Sequential(nn.Linear(4, hidden), nn.Tanh(), nn.Linear(hidden, 2))
     x = np.random.default_rng(0).normal(size=(samples, 4))
     return model, F.cross_entropy(model(x), np.arange(samples) % 2)
+
+
+def written():
+    """A recurrence that is written into a tensor, one element at a time."""
+    w, x, out = Value(0.5, "w"), Tensor([1.0, 2.0], requires_grad=True, label="x"), zeros(2)
+    out.label = "out"
+    for t in range(2):
+        out[t] = w * out[t - 1] + x[t]
+    return out.sum()
 
 
 def awkward():

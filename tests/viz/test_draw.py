@@ -21,6 +21,7 @@ from tests.viz.examples import (
     scalar_network,
     tensor_network,
     words,
+    written,
 )
 from tinygrad_edu import Tensor, Value, nn
 from tinygrad_edu.nn.scalar import MLP
@@ -345,3 +346,13 @@ def test_a_very_long_name_keeps_its_two_ends(middle):
     assert sorted(key[-3:] for key in shortened) == ["end", "nd!"]
     assert int(ElementTree.fromstring(picture.svg()).get("height")) < 2000
     assert shortened[0][-3:] in tg.stepper(y).html()
+
+
+def test_each_version_of_a_tensor_has_its_own_box():
+    picture = tg.draw(written())
+    drawn = boxes(picture)
+    assert (drawn["out₁"][0], drawn["out"][0]) == (
+        "= (out₀ with [0] ← v3)",
+        "= (out₁ with [1] ← v7)",
+    )
+    assert {"g[0]", "g[1]", "(g with [1] ← 0) = [1, 0]"} <= set(edge_labels(picture))

@@ -19,6 +19,7 @@ from tests.viz.examples import (
     scalar_network,
     tensor_network,
     visible,
+    written,
 )
 from tinygrad_edu import Tensor, Value, nn
 from tinygrad_edu.nn import functional as F
@@ -83,6 +84,8 @@ def test_the_contributions_add_up_to_the_gradients_of_the_engine(network):
         (lambda x, y: x.cos(), ["−sin(x)"]),
         (lambda x, y: x.sqrt(), ["1/(2·J)"]),
         (lambda x, y: F.mse_loss(x, y), ["2·(x − y)", "2·(y − x)"]),
+        (lambda x, y: F.hinge_loss(x, 1), ["−[x < 1]"]),
+        (lambda x, y: F.perceptron_loss(x, 1), ["−[x ≤ 0]"]),
     ],
 )
 def test_formulas(f, formulas):
@@ -190,6 +193,12 @@ def test_the_zero_rule_is_shown_where_it_acted_and_nowhere_else():
     assert "zero rule" not in str(tg.explain(Value(-1.0).sqrt() + Value(4.0).sqrt() * 0))
 
 
+def test_a_relu_that_is_off_stops_an_infinite_gradient_by_the_zero_rule_and_arithmetic_does_not():
+    [line] = [line for line in lines(Value(-1.0, "x").relu().sqrt()) if "zero rule" in line]
+    assert line.startswith("∂J/∂x = ∂J/∂v1 × ∂v1/∂x = inf × 0 = 0")
+    assert "∂J/∂x = ∂J/∂v1 × ∂v1/∂x = 0 × inf = NaN" in lines(Value(0.0, "x").sqrt() ** 2)
+
+
 def test_the_layer_table_obeys_the_recursion_of_the_lectures():
     model, loss = tensor_network()
     explanation = tg.explain(loss)
@@ -248,7 +257,7 @@ def test_an_explanation_can_be_saved(tmp_path):
 def test_latex_compiles_and_shows_labels_as_typed(tmp_path):
     x = tracked([-1.0, 1e-9], "权")
     odd = tg.where(x > 0, x.log(), x).clamp(-30, 1)[::-1].sum() + Value(0.0) ** 0.5
-    loss = awkward() + tensor_network(hidden=9)[1] + scalar_network()[1] + odd
+    loss = awkward() + tensor_network(hidden=9)[1] + scalar_network()[1] + odd + written()
     tg.explain(loss).save(tmp_path / "e.tex")
     options = {"cwd": tmp_path, "capture_output": True, "encoding": "utf-8", "errors": "replace"}
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "e.tex"], **options)
@@ -256,7 +265,9 @@ def test_latex_compiles_and_shows_labels_as_typed(tmp_path):
     text = subprocess.run(["pdftotext", "e.pdf", "-"], **options).stdout.replace(" ", "")
     typed = [label.replace(" ", "") for label in AWKWARD if label.isascii()]
     assert [
-        label for label in [*typed, "w1", "δ(1)", "naïve", "[U+6743]"] if label not in text
+        label
+        for label in [*typed, "w1", "δ(1)", "naïve", "[U+6743]", "with[0]←"]
+        if label not in text
     ] == []
 
 
@@ -312,3 +323,58 @@ run(["explain", "x*x", "x=3", "--out", "command.txt"])
     subprocess.run([sys.executable, "-Xutf8", "-c", program], cwd=tmp_path, check=True)
     saved = [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()]
     assert ["Backward pass" in text for text in saved] == [True] * 4
+
+
+def test_a_write_reads_as_an_assignment_and_each_version_has_a_name():
+    said = lines(written())
+    assert {
+        "out₀ = [0, 0]",
+        "out₁ = (out₀ with [0] ← v3) = ([0, 0] with [0] ← 1) = [1, 0]",
+        "v4 = out₁[0] = [1, 0][0] = 1",
+        "out = (out₁ with [1] ← v7) = ([1, 0] with [1] ← 2.5) = [1, 2.5]",
+        "∂v4/∂out₁ = (zeros with [0] ← 1) = [1, 0]",
+        "∂J/∂v3 = (∂J/∂out₁)[0] = [1.5, 0][0] = 1.5",
+    } <= set(said)
+    assert "((∂J/∂out) with [1] ← 0) = ([1, 1] with [1] ← 0) = [1, 0]" in " ".join(said)
+
+
+def test_masked_and_augmented_writes():
+    x = tracked([1.0, -2.0], "x")
+    h = x * 2
+    h.label = "h"
+    h[h < 0] = 0
+    h += x
+    assert [line.rsplit(" = ", 2)[0] for line in lines(h)[3:6]] == [
+        "h₀ = x·2",
+        "h₁ = where(mask, 0, h₀)",
+        "h = h₁ + x",
+    ]
+
+
+@pytest.mark.parametrize(("places", "formula"), [([1, 0], "g[i]"), ([0, 0], "g[i] ⊙ [0, 1]")])
+def test_only_a_value_that_stays_written_has_a_gradient(places, formula):
+    out = tg.zeros(2)
+    out[places] = tracked([1.0, 2.0])
+    [step] = tg.explain(out).steps
+    assert step.formula == formula
+
+
+def test_a_constant_that_was_written_to_has_versions_and_one_that_was_not_has_none():
+    c, k = Tensor([1.0, 2.0], label="c"), Tensor([3.0, 4.0], label="k")
+    y = tracked([1.0, 1.0], "c₀") * c * k
+    c[0] = 5
+    assert k.data[0] == 3  # which moves it to other memory
+    assert lines(y * c * k)[1:5] == ["c₁ = [1, 2]", "k = [3, 4]", "c = [5, 2]", "c₀ = [1, 1]"]
+
+
+def test_the_ops_inside_norms_and_margins_are_spelled_as_in_a_textbook():
+    x, y = tracked([3.0, 4.0], "x"), Tensor([1.0, -1.0], label="y")
+
+    def formula(node):
+        return tg.explain(node).steps[0].formula
+
+    assert formula(x.norm()) == "x/J"
+    assert formula(tracked([0.0, 0.0], "x").norm()) == "(x/J) ⊙ [J ≠ 0]"
+    assert formula(F.hinge_loss(x, y, reduction="sum")) == "−y ⊙ [y ⊙ x < 1]"
+    assert formula(F.perceptron_loss(x, y, reduction="sum")) == "−y ⊙ [y ⊙ x ≤ 0]"
+    assert "∂J/∂x = Σ ∂J/∂J = Σ [[1, 1], [1, 1]] = [2, 2]" in str(tg.explain(x.expand(2, 2)))

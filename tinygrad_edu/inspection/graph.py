@@ -1,7 +1,9 @@
 """A graph with its gradients and names, found by the engine's own walk. No `.grad` is touched."""
 
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,10 @@ from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..engine.zero_rule import ZeroRule
 from ..ops.quiet import has_nan, quietly
+from .numbers import subscripted
 from .scopes import Scope, find_scopes, name_scopes
+
+Place = tuple[Node, int]  # of a constant: the node that used it, and as which operand
 
 
 class Inspection:
@@ -99,9 +104,35 @@ class Inspection:
         return "" if node is None else str(node.label) or self.parameter_names.get(node, "")
 
     @cached_property
+    def versions(self) -> dict[Node | Place, str]:
+        """Names for what would otherwise share a label: out₀, out₁, …, and out for the latest.
+
+        A write leaves the tensor's earlier self in the graph, as a node or as a constant.
+        """
+        # For each label and each of its versions, by age, the places where that version is.
+        found: dict[str, dict[object, list[Node | Place]]] = defaultdict(lambda: defaultdict(list))
+        labelled: list[tuple[Node, object, Node | Place]] = []
+        for node in self.order:
+            labelled += [(node, id(node), node)] if node.label else []
+            for i, value in enumerate(node.saved[1:]):
+                if (constant := self.constant(node, i)) is not None and constant.label:
+                    labelled.append((constant, np.asarray(value).tobytes(), (node, i)))
+        for tensor, version, place in sorted(labelled, key=lambda entry: entry[0].order):
+            found[str(tensor.label)][version].append(place)
+        names: dict[Node | Place, str] = {}
+        for label, versions in found.items():
+            *earlier, latest = versions.values()
+            if isinstance(latest[0], Node) and latest[0].op is None:
+                continue  # no write makes a tracked leaf, so these only happen to be called alike
+            free = (name for i in count() if (name := subscripted(label, i)) not in found)
+            for places in earlier:
+                names |= dict.fromkeys(places, next(free))
+        return names
+
+    @cached_property
     def names(self) -> dict[Node, str]:
         """Each node's given name. Without one, the result is J, and the others are v1, v2, ..."""
-        given = {node: self.given_name(node) for node in self.order}
+        given = {node: self.versions.get(node) or self.given_name(node) for node in self.order}
         taken = set(given.values())
         if self.root.op is not None and "J" not in taken:
             given[self.root] = given[self.root] or "J"

@@ -35,4 +35,13 @@ def feature_name(i: int) -> str:
     >>> feature_name(0), feature_name(11)
     ('x₁', 'x₁₂')
     """
-    return f"x{i + 1}".translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+    return subscripted("x", i + 1)
+
+
+def subscripted(name: str, i: int) -> str:
+    """
+    >>> subscripted("out", 0), subscripted("h₁", 0)
+    ('out₀', 'h₁,₀')
+    """
+    digits = str(i).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+    return f"{name},{digits}" if name[-1:].isdigit() else name + digits

@@ -34,8 +34,10 @@ _SIGNS = {
     "·": r"\cdot", "×": r"\times", "−": "-", "⊙": r"\odot", "≤": r"\le", "≥": r"\ge", "≠": r"\ne",
     "∧": r"\land", "∨": r"\lor", "…": r"\dots", "∂": r"\partial", "∇": r"\nabla", "∞": r"\infty",
     "→": r"\to", "±": r"\pm", "√": r"\surd", "′": "{}'", "ℓ": r"\ell", "∑": r"\Sigma",
+    "←": r"\gets",
 }  # fmt: skip
-_OWN_WORDS = {" @ ": r"\cdot", " via ": r"\text{ via }", "T": r"\top", "Σ ": r"{\textstyle\sum}"}
+_OWN_WORDS = {" @ ": r"\cdot", "T": r"\top", "Σ ": r"{\textstyle\sum}"}
+_OWN_WORDS |= {word: rf"\text{{{word}}}" for word in (" via ", " with ")}
 _SPECIALS = {c: f"\\{c}" for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",

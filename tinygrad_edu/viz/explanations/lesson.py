@@ -11,7 +11,7 @@ from ..formulas.chain import Chain, Step
 from ..formulas.notation import Formula, Name, Partial, Quantity, Raised, grid, plain, substituted
 from ..formulas.symbols import NEGATION, PRODUCT, joined, symbol
 
-ZERO_RULE = "zero rule: a gradient of 0 stays 0 through an infinite or undefined slope"
+ZERO_RULE = "zero rule: a 0 from a selection or an overflow stays 0, even times inf or NaN"
 MOST_TERMS = 12  # of a sum of contributions, each of which has a line of its own already
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.shares import acts_elementwise, run_rule
 from ...inspection import Network
-from ...ops import Op, products
-from ...ops.arrays import unwrap
+from ...ops import Op, indexing, products
+from ...ops.arrays import Array, unwrap
 from ...ops.quiet import quietly
 from ...ops.reductions import sum_to
 from .notation import Formula, Partial, Quantity, plain
@@ -30,7 +30,7 @@ class Step:
     local: Any  # None if the op mixes elements, so that its derivative is a whole Jacobian
     contribution: Any
     summed: bool  # whether the input was broadcast, so that its share was summed back
-    zero_rule: bool  # whether a zero gradient was kept zero through an infinite or undefined slope
+    zero_rule: bool  # whether the zero rule made it 0 where arithmetic would give NaN
     _chain: "Chain" = field(repr=False)
 
     @property
@@ -98,9 +98,9 @@ class Chain(Network):
         for node in self.ops:
             for i, (source, value) in enumerate(zip(node.inputs, node.saved[1:], strict=True)):
                 if source is None and (name := self.given_name(self.constant(node, i))):
-                    names[node, i] = name
+                    names[node, i] = self.versions.get((node, i), name)
                 elif source is None and np.ndim(value):
-                    role, name = _role(node.op, i), seen.get(id(value), "")
+                    role, name = _role(node.op, i, value), seen.get(id(value), "")
                     while not name or name in taken:
                         roles[role] += 1
                         name = role if roles[role] == 1 else f"{role}{roles[role]}"
@@ -119,6 +119,7 @@ class Chain(Network):
             for name, value in zip(names, node.saved, strict=True)
         ]
 
+    @quietly
     def definition(self, node: Any) -> Formula:
         """How the node was computed from its operands."""
         return spell(node.op, [symbol(x) for x in self.operands(node)[1:]], node.options).formula
@@ -148,7 +149,8 @@ class Chain(Network):
             ):
                 local = None
             untidied_share = unwrap(untidied[i])
-            acted = _nans(untidied_share, shares[i]) > _nans(shares[i], shares[i])
+            naive = untidied_share if local is None else _times(g, local)
+            acted = _nans(naive, shares[i]) > _nans(shares[i], shares[i])
             name = plain((Partial(self.caption(node), self.caption(source)),))
             summed = np.size(untidied_share) != np.size(shares[i])
             steps.append(Step(node, source, i, name, g, local, shares[i], summed, acted, self))
@@ -182,9 +184,13 @@ def too_large(what: str, limit: str, size: str) -> ValueError:
     )
 
 
-def _role(op: Op | None, position: int) -> str:
+def _role(op: Op | None, position: int, value: Array) -> str:
     if op is products.linear:
         return ("x", "W", "b")[position]
+    if value.dtype == bool:
+        return "mask"
+    if op is indexing.index or (op is indexing.put and position > 1):
+        return "i"
     return "target" if op and op.kind == "loss" and position == 1 else "c"
 
 
@@ -202,12 +208,16 @@ def _nans(share: Any, like: Any) -> int:
     return int(np.isnan(sum_to(np.asarray(share), np.shape(like))).sum())
 
 
+def _times(g: Any, local: Any) -> Array:
+    return np.asarray(np.multiply(np.squeeze(g) if np.size(g) == 1 else g, local))
+
+
 def _is_product(g: Any, local: Any, share: Any) -> bool:
     """Whether the share is upstream times local."""
     if type(share) is float and type(local) is float and g * local == share:
         return True
     try:
-        terms = np.asarray(np.multiply(np.squeeze(g) if np.size(g) == 1 else g, local))
+        terms = _times(g, local)
         product, scale = (sum_to(x, np.shape(share)) for x in (terms, np.abs(terms)))
         return not np.any(np.abs(product - share) > 1e-4 * scale + 1e-30)
     except (ValueError, IndexError):

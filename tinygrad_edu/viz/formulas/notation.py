@@ -140,4 +140,4 @@ def _unbracketed(formula: Formula) -> Formula:
     return tuple(piece for i, piece in enumerate(formula) if i not in needless)
 
 
-_OPENERS = ("(", "[", ", ", " < ", " > ", " ≤ ", " ≥ ", " = ", " ≠ ", " ∧ ", " ∨ ")
+_OPENERS = ("(", "[", ", ", " ← ", " < ", " > ", " ≤ ", " ≥ ", " = ", " ≠ ", " ∧ ", " ∨ ")

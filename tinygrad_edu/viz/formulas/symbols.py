@@ -118,6 +118,13 @@ def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
         return spell(arithmetic.add, [product, terms[2]], {}) if terms[2:] else product
     if op is indexing.index:
         return Symbol((*first.inside(ATOM), "[", *_key(terms[1:], options), "]"), None)
+    if op is indexing.scatter_add and len(terms) == 1:  # no place can be added to twice
+        return spell(indexing.put, [Symbol((Function("zeros"),), None), first], options)
+    if op is indexing.put:
+        x, key, values = first.inside(ATOM), _key(terms[2:], options), terms[1].formula
+        return Symbol(("(", *x, " with ", "[", *key, "]", " ← ", *values, ")"), None)
+    if op is powers.ratio:  # a division; where it would be by 0, the op's own words say what it is
+        return first / terms[1] if np.all(terms[1].value) else op.forward(*terms)
     if op is products.weighted_sum:
         n = len(terms) // 2
         pairs = zip(terms[:n], terms[n:-1], strict=True)
@@ -209,13 +216,15 @@ def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
         return [terms[1] if np.all(x.value) else y]
     if op is piecewise.gate:  # x·[condition], where the bracket is 1 if it holds and otherwise 0
         if y.spells(0) or y.spells(1):
-            return [x if y.value else symbol(0)]
+            return [x if y.spells(1) else symbol(0)]
         pieces: Formula = y.formula if y.binding == ATOM else ("[", *y.formula, "]")
         terms = [x, Symbol(pieces, y.value)]
         return _product(*terms) or [spell(arithmetic.mul, terms, {})]
     is_column = x.formula[1:4] == ("[", "…", ", ") and x.shape[-1:] == (1,)
     if op is piecewise.equal and is_column and np.array_equal(y.value, np.arange(y.numel())):
         return [_call("one_hot", [x.formula[:1]])]
+    if op is piecewise.equal and " ← " in x.formula:  # which of a write's values stayed
+        return [symbol(1 if np.all(value) else value)]
     if op is arithmetic.mul:
         return _outer(x, y) or _product(x, y)
     if op is products.matmul and any(t.spells(1) and t.numel() == 1 for t in terms):
