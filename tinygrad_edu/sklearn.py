@@ -9,11 +9,12 @@ import numpy as np
 from . import models, nn, optim
 from .engine.random import Generator, current, source, using
 from .errors import MissingExtra
+from .functions.dimensions import check_count
 from .models.multilayer import Widths
 from .nn.data import outputs
 from .ops.arrays import Array
 from .ops.numeric import Data
-from .training.fit import check_count, fit
+from .training.fit import fit
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -90,7 +91,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
     def _epochs(self, rows: int) -> int:
         for name in ("epochs", "batch_size"):
             if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least=1)
+                check_count(type(self).__name__, name, getattr(self, name))
         batches = math.ceil(rows / (self.batch_size or rows))
         return self.epochs or max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / batches))
 

@@ -55,3 +55,7 @@ def test_a_state_dict_resumes_exactly(kind):
 def test_mistakes_are_explained(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake()
+
+
+def test_a_whole_float_counts_as_a_number_of_epochs():
+    assert rates(optim.StepLR(sgd(), 4 / 2, gamma=0.5), 3) == [1, 1, 0.5]

@@ -1,8 +1,9 @@
-"""Reading the arguments that name dimensions and sizes."""
+"""Reading the arguments that give dimensions, sizes and counts."""
 
 import operator
 from collections.abc import Callable, Sequence
 from functools import wraps
+from numbers import Integral
 from typing import Any
 
 from ..ops.arrays import Shape, shape_of
@@ -37,6 +38,14 @@ def sizes(arguments: tuple[Any, ...]) -> Shape:
     if len(arguments) == 1 and isinstance(arguments[0], tuple | list):
         arguments = tuple(arguments[0])
     return tuple(map(operator.index, arguments))
+
+
+def check_count(owner: str, name: str, count: object, least: int = 1) -> int:
+    """The count as a Python integer, if it is an integer of at least `least`."""
+    if not isinstance(count, Integral) or int(count) < least:
+        wanted = "a positive integer" if least == 1 else f"an integer of at least {least}"
+        raise ValueError(f"{owner} needs {wanted} for {name}, not {count!r}")
+    return int(count)
 
 
 def numpy_names_too(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..errors import DataError, ShapeError
+from ..functions.dimensions import check_count
 from ..functions.shaping import cat
 from ..nn import Module
 from ..nn import functional as F
@@ -45,9 +46,8 @@ class Model(Module):
 
 def score_count(n_classes: int) -> int:
     """Two classes share one score. With more, each has its own."""
-    if not isinstance(n_classes, int | np.integer) or n_classes < 2:
-        raise ValueError(f"n_classes must be an integer, at least 2, not {n_classes!r}")
-    return 1 if n_classes == 2 else int(n_classes)
+    count = check_count("a classifier", "n_classes", n_classes, least=2)
+    return 1 if count == 2 else count
 
 
 class Classifier(Model):

@@ -7,6 +7,7 @@ import numpy as np
 from ..engine.grad_mode import enable_grad
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
+from ..functions.dimensions import check_count
 from ..nn import functional as F
 from ..ops.arrays import Array
 from ..ops.numeric import Data
@@ -65,8 +66,7 @@ def perceptron_algorithm(
         raise TypeError(
             f"perceptron_algorithm trains a linear classifier such as Perceptron(2), not {model!r}"
         )
-    if not isinstance(max_updates, int | np.integer) or max_updates < 0:
-        raise ValueError(f"max_updates must be an integer, at least 0, not {max_updates!r}")
+    check_count("perceptron_algorithm", "max_updates", max_updates, least=0)
     inputs, targets = model.read(x, y)
     if len(inputs.shape) != 2:
         raise ShapeError(f"x needs shape (samples, features), not {inputs.shape}")

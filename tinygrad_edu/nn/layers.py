@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine.node import Node
 from ..engine.random import source
 from ..engine.tensor import Tensor, as_tensor
+from ..functions.dimensions import check_count
 from ..functions.shaping import flatten
 from ..ops.numeric import Data, Same
 from . import functional as F
@@ -16,12 +16,9 @@ from .containers import ModuleList
 from .module import Module, Parameter
 
 
-def check_sizes(layer: object, **sizes: Any) -> None:
+def check_sizes(layer: object, **sizes: int) -> None:
     for name, size in sizes.items():
-        if not isinstance(size, int | np.integer) or size < 1:
-            raise ValueError(
-                f"{type(layer).__name__} needs a positive integer for {name}, not {size!r}"
-            )
+        check_count(type(layer).__name__, name, size)
 
 
 def initial_weights(shape: tuple[int, ...], fan_in: int, dtype: DTypeLike | None) -> Parameter:
@@ -33,7 +30,8 @@ def initial_weights(shape: tuple[int, ...], fan_in: int, dtype: DTypeLike | None
 class Linear(Module):
     """x Wᵀ + b, with a row of W for each output.
 
-    >>> Linear(3, 2)(np.ones((5, 3))).shape
+    >>> from tinygrad_edu import ones
+    >>> Linear(3, 2)(ones(5, 3)).shape
     (5, 2)
     """
 
@@ -125,7 +123,8 @@ class Dropout(Module):
 class Flatten(Module):
     """Make each sample a vector.
 
-    >>> Flatten()(np.ones((5, 3, 4))).shape
+    >>> from tinygrad_edu import ones
+    >>> Flatten()(ones(5, 3, 4)).shape
     (5, 12)
     """
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from ..functions.dimensions import check_count
 from .optimizer import Optimizer, in_range
 
 
@@ -46,10 +47,9 @@ class Scheduler:
         vars(self).update(saved)
 
 
-def _epochs(name: str, count: int) -> int:
-    if count < 1 or count != int(count):
-        raise ValueError(f"{name} must be a whole number of epochs, at least 1, not {count}")
-    return int(count)
+def _epochs(name: str, count: float) -> int:
+    """A whole float will do too, such as `epochs / 2`."""
+    return check_count("a schedule", name, int(count) if count % 1 == 0 else count)
 
 
 class StepLR(Scheduler):

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextvars import copy_context
-from numbers import Integral
 from typing import Any
 
 from ..datasets.dataset import Dataset
 from ..errors import DataError, ShapeError
+from ..functions.dimensions import check_count
 from ..nn.data import float_dtype, in_mode, read_pair
 from ..nn.module import Module
 from ..nn.normalization import BatchNorm1d
@@ -60,11 +60,11 @@ def fit(
     '2.000 x + 1.000'
     """
     _check_parts(model, optimizer, scheduler, callback)
-    check_count("epochs", epochs, least=0)
-    check_count("snapshots", snapshots, least=0)
+    check_count("fit", "epochs", epochs, least=0)
+    check_count("fit", "snapshots", snapshots, least=0)
     for name, count in {"batch_size": batch_size, "patience": patience}.items():
         if count is not None:
-            check_count(name, count, least=1)
+            check_count("fit", name, count)
     if patience is not None and validation is None:
         raise ValueError("patience watches the validation loss, so pass validation=(x, y) too")
     objective = Objective(model, _loss_of(model, loss))
@@ -142,11 +142,6 @@ def _check_columns(x: Any, held_out: Any) -> None:
         ours, theirs = list(x.columns), list(getattr(held_out, "columns", ()))
         if ours != theirs:
             raise DataError(f"x has the columns {ours}, but validation x has {theirs}")
-
-
-def check_count(name: str, count: Any, least: int) -> None:
-    if not isinstance(count, Integral) or int(count) < least:
-        raise ValueError(f"{name} must be an integer, at least {least}, not {count!r}")
 
 
 def _loss_of(model: Module, given: Loss | None) -> Loss:
