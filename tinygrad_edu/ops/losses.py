@@ -139,11 +139,14 @@ def is_class(labels: Shaped, classes: int) -> Any:
 _identity = lru_cache(maxsize=16)(lambda classes, dtype: np.eye(classes, dtype=dtype))
 
 
-def _one_hot(labels: Any, like: Shaped) -> Any:
+def _one_hot(labels: Any, like: Shaped) -> Shaped:
     """`is_class`, in the form that is quickest to subtract from `like`."""
     classes = like.shape[1]
     is_small = type(labels) is np.ndarray and classes <= 128
-    return _identity(classes, like.dtype).take(labels, 0) if is_small else is_class(labels, classes)
+    rows: Shaped = (
+        _identity(classes, like.dtype).take(labels, 0) if is_small else is_class(labels, classes)
+    )
+    return rows
 
 
 def _picked(scores: Shaped, labels: Shaped) -> Shaped:
@@ -173,8 +176,7 @@ def _cross_entropy_rule(
     prediction: Shaped | None = None,
 ) -> Numeric:
     prediction = softmax(z, dims=(1,)) if prediction is None else prediction
-    target: Shaped = _one_hot(labels, z)
-    return _per_row(g, reduction, z) * (prediction - target)
+    return _per_row(g, reduction, z) * (prediction - _one_hot(labels, z))
 
 
 # These take scores of shape (n, classes), and n class numbers.
