@@ -20,6 +20,18 @@ dtypes are NumPy's: `tg.float32` (or `tg.float`), `tg.float64` (`tg.double`), `t
 """
 MODULES = ["", ".nn", ".nn.functional", ".nn.scalar", ".nn.init", ".nn.utils", ".optim", ".models"]
 MODULES += [".datasets", ".plot", ".sklearn", ".testing"]
+# The package's folders call these on one another. docs/architecture.md describes them.
+PLUMBING = {
+    "apply",
+    "as_it_was",
+    "is_sealed",
+    "overwrite",
+    "pass_back",
+    "pass_back_wide",
+    "remember",
+}
+PLUMBING |= {"remember", "replace", "sharing", "snapshot", "wrap", "packs", "packs_of"}
+PLUMBING |= {"unlisted_error"}
 CLASSES = [Value, Tensor, nn.Module, optim.Optimizer, optim.Scheduler, History]
 CLASSES += [models.ProbabilisticClassifier, models.Regressor, models.Autoencoder, datasets.Dataset]
 
@@ -57,7 +69,7 @@ def page() -> str:
     for kind in CLASSES:
         members = {name: getattr(kind, name) for name in dir(kind) if name[0] != "_"}
         members = {k: v for k, v in members.items() if callable(v) or isinstance(v, property)}
-        new = {k: v for k, v in members.items() if v not in listed}
+        new = {k: v for k, v in members.items() if v not in listed and k not in PLUMBING}
         parts.append(table(kind.__name__, new, are_methods=True))
         listed += members.values()
     return "".join(parts)

@@ -133,8 +133,8 @@ def test_ctrl_c_stops_a_search():
         ({"model": models.MLPRegressor}, TypeError, "makes a models.Classifier"),
         ({"model": models.Perceptron, "hidden": (3,)}, TypeError, "hidden"),
         ({"optimizer": "adam"}, TypeError, "such as optim.Adam"),
-        ({"epochs": 0}, ValueError, "epochs must"),
-        ({"batch_size": -1}, ValueError, "batch_size must"),
+        ({"epochs": 0}, ValueError, "integer for epochs"),
+        ({"batch_size": -1}, ValueError, "integer for batch_size"),
     ],
 )
 def test_a_bad_parameter_is_named_and_leaves_no_stale_model(options, error, message):

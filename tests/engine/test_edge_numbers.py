@@ -151,3 +151,34 @@ def test_values_and_tensors_agree_by_ieee(node, function, at, value, slope):
 def test_an_integer_too_large_for_a_float_is_infinite():
     assert Value(10**400).data == Tensor([10**400]).item() == inf
     assert gradient(lambda x: x * [10**400, 1], [1.0, 1.0]) == close_to([inf, 1])
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "true"),
+    [
+        (lambda x: (x**3) ** (1 / 3), 0.0, 1.0),
+        (lambda p: p.log().sum().exp(), np.array([0, 0.5, 0.4]), 0.2),
+        (tg.grad(lambda p: p.log().sum().exp()), np.array([0, 0.5, 0.4]), [0.9, 0.4, 0.5]),
+    ],
+)
+def test_forward_mode_invents_no_zero_at_a_pole(f, x, true):
+    _, tangent = tg.jvp(f, (x,), (x * 0 + 1,))
+    assert np.all(np.isnan(tangent) | np.isclose(tangent, true))
+
+
+@pytest.mark.parametrize(("p", "x"), [(3, [0.0, 0.0]), (1.5, [0.0, 1.0])])
+def test_second_derivatives_of_other_norms_meet_their_poles(p, x):
+    assert not np.isfinite(tg.hessian(lambda x: x.norm(p) ** 2)(x)[0, 0])
+
+
+def test_where_does_not_wrap_a_number_round():
+    x = tg.tensor([255, 1], dtype=np.uint8)
+    assert tg.where(x > 250, x, 300).tolist() == [255, 300]
+
+
+def test_clipping_leaves_an_unused_value_out_of_the_step():
+    used, unused = tg.Value(1.0), tg.Value(1.0)
+    (5 * used).backward()
+    tg.nn.utils.clip_grad_norm_([used, unused], 1.0)
+    tg.optim.AdamW([used, unused]).step()
+    assert unused.data == 1

@@ -327,3 +327,23 @@ def test_a_view_that_cannot_be_written_to_still_follows_its_base():
         row = expanded[0]
     h *= 2
     assert row.tolist() == expanded.tolist()[2] == [2, 4]
+
+
+def test_from_numpy_goes_on_sharing_through_steps():
+    array = np.ones(2)
+    w = tg.from_numpy(array).requires_grad_()
+    optimizer = tg.optim.SGD([w], lr=0.25)
+    for _ in range(2):
+        optimizer.zero_grad()
+        (w * w).sum().backward()
+        optimizer.step()
+    array[0] = 3
+    assert array.tolist() == w.tolist() == [3, 0.25]
+
+
+def test_a_written_value_may_have_surplus_leading_ones():
+    w, out = tracked([[1.0, 2.0]]), tg.zeros(2, 2)
+    out[0] = w
+    out[1, 1] = 3 * w[0, :1]
+    out.sum().backward()
+    assert (out.tolist(), w.grad.tolist()) == ([[1, 2], [0, 3]], [[4, 1]])

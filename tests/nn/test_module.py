@@ -1,5 +1,7 @@
 """Finding, naming, saving and converting a module's parameters."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -195,3 +197,9 @@ def test_a_module_dict_is_a_dict():
 def test_sequential_explains_the_usual_slips(argument, message):
     with pytest.raises((TypeError, ValueError), match=message):
         nn.Sequential(argument)
+
+
+def test_a_pickled_state_dict_holds_plain_arrays():
+    saved = pickle.dumps(nn.Linear(2, 1).state_dict())
+    assert b"tinygrad_edu" not in saved
+    pickle.loads(saved)["weight"][0] = 0

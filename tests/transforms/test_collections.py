@@ -70,3 +70,10 @@ def test_a_large_graph_takes_the_rows_in_parts(monkeypatch):
 def test_a_result_that_would_not_fit_in_memory_is_refused():
     with pytest.raises(ValueError, match=r"50,000 by 50,000.*jvp"):
         tg.hessian(lambda x: (x**3).sum())(np.ones(50_000))
+
+
+def test_a_named_or_ragged_tuple_of_numbers_is_a_collection():
+    Line = namedtuple("Line", "w b")
+    assert tg.grad(lambda p: 3 * p.w + p.b)(Line(1.0, 2.0)).w == 3
+    scale, weights = tg.grad(lambda p: p[0] * p[1].sum())((2.0, [3.0, 4.0]))
+    assert (scale, weights.tolist()) == (7, [2, 2])

@@ -182,3 +182,13 @@ def test_float32_stays_float32():
 def test_tangents_must_match_their_primals(primals, tangents, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tg.jvp(lambda x: x, primals, tangents)
+
+
+def test_a_custom_op_that_mixes_neighbours_is_not_taken_for_elementwise():
+    def bend(x):  # 0 on any straight line
+        return np.pad(np.diff(x, 2), 1)
+
+    matrix = np.array([bend(unit) for unit in np.eye(5)])
+    op = tg.Op("bend", lambda x: x @ matrix.T, lambda g, out, x: g @ matrix)
+    t = np.array([0.0, 1, 0, 0, 0])
+    assert tg.jvp(op, (np.ones(5),), (t,))[1].tolist() == (matrix @ t).tolist()

@@ -37,6 +37,7 @@ class Link(NamedTuple):
 SNAPSHOT = Link(refusal="it is a snapshot from detach(), so the original would not change")
 # A view that was made under no_grad must not keep its base's graph alive, so it has no link to it.
 UNLINKED = Link()
+_SHARED = Link()  # the array is the user's, from from_numpy
 _READ_ONLY = Link(refusal="the array that from_numpy was given is read-only")
 _LEFT_BEHIND = Link(refusal="it is a view of a tensor that has since been given other .data")
 _NO_VIEW = Link(refusal="view() had to copy these elements, so the original would not change")
@@ -46,7 +47,7 @@ _EXPANDED = "expand() makes many elements share one number"
 class Memory(ArrayLike):
     """A base of `Tensor`."""
 
-    __slots__ = ("_copy", "_link", "_place", "_sealed", "_users", "_views")
+    __slots__ = ("_copy", "_link", "_sealed", "_users", "_views")
     _sealed: bool
     _copy: "ref[Array] | None"  # the latest snapshot, for as long as some graph holds it
     _link: Link | None
@@ -57,7 +58,7 @@ class Memory(ArrayLike):
     def sharing(cls, array: Array) -> Self:
         """A tensor on the user's own memory."""
         tensor = cls.wrap(array)
-        tensor._sealed, tensor._link = False, None if array.flags.writeable else _READ_ONLY
+        tensor._sealed, tensor._link = False, _SHARED if array.flags.writeable else _READ_ONLY
         return tensor
 
     @property
@@ -111,6 +112,9 @@ class Memory(ArrayLike):
         The views follow. An array that came from `.data` keeps the old numbers, and is read-only.
         `sealed=False` says that the caller will go on writing to the new array's memory.
         """
+        if self._link is _SHARED and type(array) is np.ndarray and array.dtype == self.dtype:
+            self.raw[...] = array
+            return
         if not self._sealed:
             for tensor in (self, *self._all_views()):
                 read_only(tensor.raw)

@@ -135,7 +135,7 @@ def acts_elementwise(node: Any, i: int) -> bool:
         return True
     if not _was_broadcast(shape_of(operands[i]), out.shape, node.saved):
         return False
-    uneven = np.linspace(1, 2, out.size, dtype=out.dtype).reshape(out.shape)
+    uneven = np.random.default_rng(0).uniform(1, 2, out.shape).astype(out.dtype)
     slopes, share = (
         numbers(run_rule(op, i, g, node.saved, node.options)) for g in (np.ones_like(out), uneven)
     )

@@ -77,6 +77,8 @@ class Writable(Memory):
             mask = self._lined_up(arrays[0])
             self._become(piecewise.where(mask, _in_dtype(value, self.dtype), self).to(self.dtype))
         else:
+            while shape_of(value)[:1] == (1,):  # NumPy allows too many of these
+                value = value[0]
             self._become(put(self, value, *arrays, pattern=pattern))
 
     def _lined_up(self, mask: Any) -> Any:

@@ -186,7 +186,14 @@ def where(condition: Numeric | Data, x: Numeric | Data, other: Numeric | Data) -
     """
     if dtype_of(condition).kind != "b":
         raise TypeError(f"where needs a boolean condition such as x > 0, not {dtype_of(condition)}")
-    return piecewise.where(condition, x, other)
+    return piecewise.where(condition, _beside(x, other), _beside(other, x))
+
+
+def _beside(x: Any, other: Any) -> Any:
+    """NumPy would wrap 300 round to 44, to put it among bytes."""
+    if type(x) is int and (dtype := dtype_of(other)).kind in "iu":
+        return x if np.iinfo(dtype).min <= x <= np.iinfo(dtype).max else np.asarray(x)
+    return x
 
 
 def masked_fill(x: Numeric | Data, mask: Numeric | Data, value: Numeric | Data) -> Any:

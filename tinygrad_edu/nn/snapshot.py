@@ -36,6 +36,12 @@ class Snapshot(np.ndarray[Any, Any]):
             options["out"] = tuple(map(_plain, options["out"]))
         return getattr(ufunc, method)(*map(_plain, inputs), **options)
 
+    def copy(self, order: Any = "C") -> Any:
+        return np.array(self, order=order)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.copy().__reduce_ex__(protocol)  # a saved file must not need this class
+
     def __repr__(self) -> str:
         return repr(_plain(self))
 

@@ -26,11 +26,11 @@ def clip_grad_norm_(
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be at least 0, not {max_norm}")
     listed = [parameters] if isinstance(parameters, Node) else list(parameters)
-    reached = [p for p in dict.fromkeys(listed) if p.grad is not None]
+    reached = [p for p in dict.fromkeys(listed) if p.raw_grad is not None]
     flat = np.concatenate([[0.0], *(p.grad for p in reached)], axis=None)
     total: Tensor = Tensor(flat).norm(norm_type)
     scale = max_norm / (total.item() + 1e-6)
     if scale < 1:
         for p in reached:
-            p.grad = p.grad * scale
+            p.grad *= scale
     return total

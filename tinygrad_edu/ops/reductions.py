@@ -225,8 +225,10 @@ def _norm(x: Array, p: float, dims: Shape, keepdim: bool) -> Any:
 
 def _norm_rule(g: Shaped, out: Shaped, x: Shaped, p: float, dims: Shape, keepdim: bool) -> Shaped:
     part = ratio(x, unreduce(out, x, dims))
-    slope = part if p == 2 else sign(x) * _nonzero(absolute(part)) ** (p - 1)
-    return unreduce(g, x, dims) * slope
+    # sign(x) |part|ᵖ⁻¹, arranged so that a second derivative meets the poles that it has.
+    if p < 2:
+        part = sign(x) if p == 1 else ratio(part, absolute(part) ** (2 - p))
+    return unreduce(g, x, dims) * (part * absolute(part) ** (p - 2) if p > 2 else part)
 
 
 norm = ArrayOp("norm", _norm, _norm_rule)

@@ -18,7 +18,14 @@ import numpy as np
 
 from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
-from ..engine.shares import Operands, acts_elementwise, as_saved, run_rule, shares
+from ..engine.shares import (
+    Operands,
+    acts_elementwise,
+    as_saved,
+    operands_as_nodes,
+    run_rule,
+    shares,
+)
 from ..errors import ShapeError
 from ..functions.shaping import stacked
 from ..ops.arrays import as_array, dtype_of, is_node, shape_of, unwrap
@@ -75,8 +82,9 @@ def push_forward(
     for output in outputs:
         if has_nan(tangents.get(output)):
             # Only the backward pass knows which zeros stay zero, so transpose the whole of it.
+            # Its rules get nodes, or a variable that happens to be 0 would pass for a constant.
             def whole_pass(g: Node, output: Node = output) -> list[Any]:
-                grads = pull_back(between(list(seeds), output), g, operands_of, seeds)
+                grads = pull_back(between(list(seeds), output), g, operands_as_nodes, seeds)
                 return [grads.get(x) for x in seeds]
 
             tangents[output] = _transposed(whole_pass, output, list(seeds.values()), operands_of)

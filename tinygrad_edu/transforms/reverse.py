@@ -90,8 +90,6 @@ def gradients(
 
 
 def _gradient_of(f: Function, argnums: Argnums) -> Callable[[Any, Any], tuple[Call, Any]]:
-    place: list[Any] = []  # see engine/heap.py
-
     def evaluate(arguments: Any, options: Any) -> tuple[Call, Any]:
         call = Call(f, argnums, arguments, options)
         (output,), inputs = call.outputs, call.variables
@@ -102,7 +100,7 @@ def _gradient_of(f: Function, argnums: Argnums) -> Callable[[Any, Any], tuple[Ca
             )
         g = seed(output) if output.requires_grad else None
         grads = pull_back(between(inputs, output), g, call.operands_of, inputs)
-        place[:] = [heap.highest_array(grads)]
+        heap.hold_place(grads, owner=evaluate)
         return call, call.like_arguments([shaped_like(grads.get(x), x) for x in inputs])
 
     return evaluate

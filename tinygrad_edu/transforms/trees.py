@@ -15,6 +15,8 @@ IsBranch = Callable[[Any], bool]
 def holds_arrays(x: Any) -> bool:
     """Whether x is a collection. A list of numbers or Values is not: it stands for one array."""
     if isinstance(x, list | tuple):
+        if hasattr(x, "_fields") or len(set(map(is_container, x))) > 1:  # no array is like these
+            return True
         return any(isinstance(item, np.ndarray | Tensor) or holds_arrays(item) for item in x)
     return isinstance(x, dict)
 
