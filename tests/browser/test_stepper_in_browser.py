@@ -184,3 +184,13 @@ def test_in_a_cell_the_arithmetic_goes_under_a_wide_graph(open_page):
     graph, steps = (page.locator(part).bounding_box() for part in ("svg", ".tg-steps"))
     assert graph["y"] + graph["height"] <= steps["y"]
     assert graph["x"] + graph["width"] <= 900
+
+
+def test_forward_mode_reveals_one_tangent_at_each_step(open_page):
+    x = tg.Value(3.0, "x")
+    page = open_page(tg.stepper(5 * x**2, forward=x).html())
+    for expected in ([], [1], [1, 6], [1, 6, 30]):
+        screen = page.evaluate(ON_SCREEN)
+        shown = [float(screen[key]) for key in sorted(screen) if key.startswith("tangent")]
+        assert shown == expected
+        page.keyboard.press("ArrowRight")

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from tinygrad_edu import Tensor, Value, nn, zeros
+from tinygrad_edu import Tensor, Value, explain, nn, zeros
 from tinygrad_edu.engine.backward import topological_order
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.scalar import MLP, Neuron
@@ -15,6 +15,14 @@ AWKWARD = [
     r"\nabla", r"\N\G\l\\", "<b>", "a|b{c}", "\"it's\"", "w₁", "</script>", "&lt;&#65;", "]",
     "$x^2$ 5% #_~", "{steps}", "δ⁽¹⁾", "<!--", "naïve",
 ]  # fmt: skip
+
+
+def tracked(data, label=""):
+    return Tensor(data, requires_grad=True, label=label)
+
+
+def lines(node, **options):
+    return [line.strip() for line in str(explain(node, **options)).splitlines()]
 
 
 def neuron():

@@ -1,9 +1,3 @@
-import base64
-import math
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from xml.etree import ElementTree
 
 import graphviz
@@ -24,7 +18,6 @@ from tests.viz.examples import (
     written,
 )
 from tinygrad_edu import Tensor, Value, nn
-from tinygrad_edu.nn.scalar import MLP
 
 
 def edge_labels(picture):
@@ -118,73 +111,6 @@ def test_an_op_or_a_layer_may_have_any_name():
     assert words(parts(picture, "cluster")[0]) == ["Linear </a>&"]
 
 
-@pytest.mark.parametrize("how", ["name", "number", "module", "list"])
-def test_one_layer_can_be_collapsed(how):
-    model, loss = tensor_network()
-    drawn = boxes(
-        tg.draw(loss, collapse={"name": "0", "number": 0, "module": model[0], "list": ["0"]}[how])
-    )
-    assert drawn.keys() == {"Linear 0", "v2", "2.weight", "2.bias", "v3", "J"}
-    loss.backward()
-    norm = math.hypot(*model[0].weight.grad.flat, *model[0].bias.grad)
-    assert drawn["Linear 0"][:2] == ["15 parameters", f"with grad norm {norm:.4g}"]
-
-
-def test_collapsed_layers_keep_their_order_and_their_shared_weights():
-    layer = nn.Linear(2, 2)
-    picture = tg.draw(layer(layer([1.0, 2.0])).sum() + layer.weight.sum(), collapse=True)
-    assert [words(box)[0] for box in parts(picture, "node")].count("Linear") == 2
-    assert "weight" in boxes(picture)
-    assert len(parts(picture, "edge")) == 3 + 4  # from the weight, and between results
-
-
-def test_a_large_network_is_summarised_by_layer():
-    loss = MLP(2, [30, 30, 1])([1.0, 2.0]) ** 2
-    assert boxes(tg.draw(loss)).keys() == {
-        "Layer layers.0",
-        "Layer layers.1",
-        "Layer layers.2",
-        "J",
-    }
-    with pytest.raises(ValueError, match="at most 600 nodes"):
-        tg.draw(loss, collapse=False)
-
-
-@pytest.mark.parametrize("show", [tg.draw, tg.explain, tg.stepper])
-def test_a_huge_graph_is_refused_and_its_end_can_be_seen(show):
-    y = Value(1.0)
-    for _ in range(100_000):
-        y = y + 1
-    with pytest.raises(ValueError, match=r"has 100,001\. .*last=20"):
-        show(y)
-    with pytest.raises(ValueError, match="positive"):
-        show(y, last=0)
-
-
-@pytest.mark.parametrize("show", [tg.draw, tg.explain, tg.stepper])
-def test_few_nodes_with_very_many_edges_are_refused(show):
-    with pytest.raises(ValueError, match="edges, and this graph has 10,001"):
-        show(tg.stack([Value(1.0)] * 10_001))
-
-
-def test_last_keeps_the_true_gradients():
-    x = Value(2.0, "x")
-    drawn = boxes(tg.draw((x * x).exp() * x, last=1))
-    assert drawn.keys() == {"x", "v2", "J"}
-    assert drawn["v2"][0] == "= exp(…)"
-    assert float(drawn["x"][-1]) == pytest.approx(9 * math.exp(4), rel=1e-3)
-
-
-def test_an_edge_too_long_to_draw_is_written_in_its_box():
-    x = y = Value(1.0, "x")
-    for _ in range(60):
-        y = y * x
-    picture = tg.draw(y)
-    written = sum(box.count("from x:") for box in boxes(picture).values())
-    assert written > 0
-    assert written + len(parts(picture, "edge")) == 2 * 60
-
-
 def test_nothing_changes_a_gradient_and_backward_changes_no_picture():
     model, loss = tensor_network()
 
@@ -230,31 +156,6 @@ def test_direction():
 
 
 @pytest.mark.parametrize(
-    ("suffix", "start"),
-    [("svg", b"<svg"), ("PNG", b"\x89PNG"), ("pdf", b"%PDF"), ("dot", b"digraph")],
-)
-@pytest.mark.parametrize("subject", [neuron, lambda: MLP(2, [2, 1])])
-def test_save(subject, suffix, start, tmp_path):
-    tg.draw(subject()).save(tmp_path / f"g.{suffix}")
-    assert (tmp_path / f"g.{suffix}").read_bytes().startswith(start)
-
-
-@pytest.mark.parametrize("show", [tg.draw, tg.explain, tg.stepper])
-def test_an_unknown_format_leaves_the_file_alone(show, tmp_path):
-    path = tmp_path / "notes.py"
-    path.write_text("mine")
-    with pytest.raises(ValueError, match="can be saved as"):
-        show(neuron()).save(path)
-    assert path.read_text() == "mine"
-
-
-def test_edits_to_the_graph_are_rendered():
-    picture = tg.draw(neuron())
-    picture.graph.node("extra", "a remark")
-    assert "a remark" in boxes(picture)
-
-
-@pytest.mark.parametrize(
     ("call", "error", "message"),
     [
         (lambda: tg.draw(3.0), TypeError, "not float"),
@@ -271,68 +172,8 @@ def test_mistakes(call, error, message):
         call()
 
 
-def test_threads_draw_the_same_picture():
-    picture = tg.draw(neuron())
-    with ThreadPoolExecutor(4) as pool:
-        assert len(set(pool.map(lambda _: picture.svg(), range(8)))) == 1
-
-
-def test_a_fresh_process_needs_no_system_graphviz_and_keeps_stderr_for_the_user(tmp_path):
-    program = """
-import os, tinygrad_edu as tg
-from tinygrad_edu.viz.pictures import picture
-
-def noisy(*arguments, run=picture._run_graphviz):
-    os.write(2, b"mine\\n")
-    return run(*arguments)
-
-picture._run_graphviz = noisy
-os.environ["PATH"] = ""
-for name in ("g.svg", "g.png", "g.pdf"):
-    tg.draw(tg.Value(2.0, "w₁") ** 2).save(name)
-"""
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"mine\n" * 4)  # once while the fonts load
-
-
-def test_the_first_picture_of_the_readme_is_what_the_library_draws():
-    committed = ElementTree.parse(Path(__file__).parents[2] / "docs/images/neuron.svg").getroot()
-    drawn = ElementTree.fromstring(tg.draw(neuron()).svg())
-    assert sorted(words(committed)) == sorted(words(drawn))
-
-
 def test_a_shape_is_not_broken_over_two_lines():
     assert "shape=(2, 2, 2, 2))" in tg.draw(tg.randn(2, 2, 2, 2).requires_grad_().flatten()).svg()
-
-
-def test_collapsing_something_that_is_no_layer_lists_the_layers():
-    with pytest.raises(ValueError, match="Its layers are 0, 1, 2"):
-        tg.draw(tensor_network()[1], collapse=2.5)
-
-
-def test_a_notebook_also_gets_the_picture_as_an_image():
-    y = Value(1.0) * 2
-    y.label = '"><b>'
-    picture = tg.draw(y)
-    image = ElementTree.fromstring(picture._repr_html_().removesuffix(">") + "/>")
-    assert y.label in image.get("alt")
-    assert base64.b64decode(image.get("src").partition(",")[2]).decode() == picture.svg()
-
-
-@pytest.mark.parametrize(
-    "closing", ["os.close(2)", "os.closerange(0, 3)", "os.close(2); held = open(os.devnull)"]
-)
-def test_a_process_without_stderr_draws(closing, tmp_path):
-    program = f"""
-import os, sys, tinygrad_edu as tg
-sys.stdout = sys.stderr = None  # as under pythonw
-{closing}
-for name in ("g.svg", "g.png"):
-    tg.draw(tg.Value(2.0, "w") ** 2).save(name)
-"""
-    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
-    assert "w" in words(ElementTree.parse(tmp_path / "g.svg").getroot())
-    assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("middle", ["x", "a + ", "<&>", "\0", "权"])

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..engine.backward import seed, topological_order, walk
 from ..engine.node import Node
@@ -15,8 +16,9 @@ from ..engine.sums import NOTHING, Grads
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..engine.zero_rule import ZeroRule
+from ..ops.arrays import unwrap
 from ..ops.quiet import has_nan, quietly
-from .numbers import subscripted
+from .numbers import Numbers, subscripted
 from .scopes import Scope, find_scopes, name_scopes
 
 Place = tuple[Node, int]  # of a constant: the node that used it, and as which operand
@@ -29,7 +31,7 @@ class Inspection:
     `gradient` is treated as its sum.
     """
 
-    def __init__(self, root: Node, gradient: Any = None) -> None:
+    def __init__(self, root: Node, gradient: ArrayLike | Node | None = None) -> None:
         if not isinstance(root, Node):
             raise TypeError(
                 f"expected a Value or a Tensor, such as a computed loss, not {type(root).__name__}"
@@ -49,13 +51,14 @@ class Inspection:
         return walk(self.order, self.seed, careful.pass_back), careful
 
     @cached_property
-    def _forward_values(self) -> dict[Node | None, Any]:
+    def _forward_values(self) -> dict[Node | None, Numbers]:
         seen = (zip((n, *n.inputs), n.saved, strict=True) for n in self.order if n.op is not None)
         return {node: value for pairs in seen for node, value in pairs}
 
-    def value(self, node: Node) -> Any:
+    def value(self, node: Node) -> Numbers:
         """The node's float or array, as the forward pass saw it. It must not be written to."""
-        return self._forward_values.get(node, node.raw)
+        now: Numbers = unwrap(node)
+        return self._forward_values.get(node, now)
 
     def grad(self, node: Node) -> Any:
         """∂root/∂node, as a float or an array. It must not be written to."""
@@ -65,7 +68,7 @@ class Inspection:
         return np.zeros_like(self.value(node)) if g is NOTHING else np.asarray(g)
 
     @quietly
-    def shares(self, node: Node) -> list[Any]:
+    def shares(self, node: Node) -> list[Numbers | None]:
         """What the node hands back to each of its operands; None for a constant."""
         grads, careful = self._backward_pass
         if node.op is None:

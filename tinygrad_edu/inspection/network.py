@@ -1,7 +1,8 @@
 """Recognising a neural network in a graph, whether it was made of modules or written by hand."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..engine.node import Node
 from ..engine.value import Value
@@ -46,13 +47,13 @@ class Network(Inspection):
         found = (Use(node, self.weights(node)) for node in self.order if node.op is not None)
         return [use for use in found if use.weights]
 
-    def weights(self, node: Any) -> list[Node]:
+    def weights(self, node: Node) -> list[Node]:
         """The leaves that the node uses as weights."""
         if node.op is products.weighted_sum:
-            return [w for w in node.inputs[: len(node.inputs) // 2] if _is_leaf(w)]
+            return _leaves(node.inputs[: len(node.inputs) // 2])
         if node.op is indexing.index:  # an embedding
-            table = node.inputs[0]
-            return [table] if len(node.inputs) > 1 and table in self.parameter_names else []
+            tables = _leaves(node.inputs[:1]) if len(node.inputs) > 1 else []
+            return [table for table in tables if table in self.parameter_names]
         if node.op in WEIGHING:
             candidates = [_rearranged(x) for x in node.inputs[WEIGHING[node.op]]]
         elif node.op is arithmetic.mul and isinstance(node, Value):
@@ -62,9 +63,9 @@ class Network(Inspection):
         is_square = len(candidates) == 2 and candidates[0] is candidates[1]  # as in a penalty
         return [] if is_square or (weight := self.parameter_in(candidates)) is None else [weight]
 
-    def parameter_in(self, nodes: Any) -> Node | None:
+    def parameter_in(self, nodes: Iterable[Node | None]) -> Node | None:
         """The leaf among these that is likeliest to be a parameter, rather than tracked data."""
-        leaves = [node for node in nodes if _is_leaf(node)]
+        leaves = _leaves(nodes)
         if len(leaves) > 1:
             leaves.sort(key=lambda leaf: (leaf not in self.parameter_names, leaf.order))
         return leaves[0] if leaves else None
@@ -77,7 +78,7 @@ class Network(Inspection):
             depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (node.op in _STAGES)
         return depth
 
-    def upstream_of(self, nodes: Any) -> set[Node | None]:
+    def upstream_of(self, nodes: Iterable[Node]) -> set[Node | None]:
         """All that these nodes were computed from."""
         found = {source for node in nodes for source in node.inputs}
         for node in reversed(self.order):
@@ -106,10 +107,10 @@ class Network(Inspection):
         return scope.name if scope and scope.name else self.depth[node]
 
     @cached_property
-    def result(self) -> Any:
+    def result(self) -> Node:
         """The root, or what the root is the sum or the mean of."""
-        node: Any = self.root
-        while node.op in (reduce_sum, mean):
+        node = self.root
+        while node.op in (reduce_sum, mean) and node.inputs[0] is not None:
             node = node.inputs[0]
         return node
 
@@ -117,14 +118,14 @@ class Network(Inspection):
     def is_solved(self) -> bool:
         """Whether the root looks like a loss that is near zero, so that little is left to learn."""
         is_output = self.result.op in _STAGES
-        return not is_output and not self.root.shape and 0 <= self.value(self.root) < 0.05
+        return not is_output and not self.root.shape and 0 <= float(self.value(self.root)) < 0.05
 
 
-def _is_leaf(node: Node | None) -> bool:
-    return node is not None and node.op is None
+def _leaves(nodes: Iterable[Node | None]) -> list[Node]:
+    return [node for node in nodes if node is not None and node.op is None]
 
 
-def _rearranged(node: Any) -> Any:
+def _rearranged(node: Node | None) -> Node | None:
     """W, given W.T."""
     for _ in range(3):
         if node is not None and node.op in REARRANGEMENTS:

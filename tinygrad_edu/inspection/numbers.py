@@ -1,14 +1,15 @@
 """How large an array is, and how a number is written, in every picture and message alike."""
 
-from typing import Any
-
 import numpy as np
 
+from ..ops.arrays import Array
 from ..ops.quiet import quietly
 from ..ops.reductions import norm
 
+Numbers = float | Array  # what a Value holds, or a Tensor
 
-def number(x: Any, digits: int = 4) -> str:
+
+def number(x: Numbers, digits: int = 4) -> str:
     """x to that many significant digits.
 
     >>> number(-0.0), number(2 / 3), number(1.5e-7), number(12345.6), number(float("nan"))
@@ -22,7 +23,7 @@ def number(x: Any, digits: int = 4) -> str:
 
 
 @quietly
-def size_of(x: Any) -> float:
+def size_of(x: Numbers) -> float:
     """The Euclidean norm of all the elements. No square overflows or underflows."""
     if np.ndim(x) == 0:
         return abs(float(x))

@@ -1,21 +1,18 @@
 """`draw`: the picture of a graph, or of a network."""
 
-from collections.abc import Iterable
-
 from ..engine.node import Node
 from ..nn import Module
 from .formulas.chain import Chain
 from .pictures.graph import GraphPicture
+from .pictures.groups import Collapse
 from .pictures.network import network_picture
 from .pictures.picture import Picture
-
-Layer = str | int | Module
 
 
 def draw(
     subject: Node | Module,
     *,
-    collapse: bool | Layer | Iterable[Layer] | None = None,
+    collapse: Collapse | None = None,
     last: int | None = None,
     direction: str | None = None,
     show: str | None = None,

@@ -1,16 +1,19 @@
 """`explain`: the chain rule, written out with the numbers."""
 
 import os
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
 from ..engine.node import Node
+from ..inspection.numbers import Numbers
 from .explanations.as_html import ROOT_CLASSES, HtmlWriter
 from .explanations.as_latex import PREAMBLE, LatexWriter
 from .explanations.as_text import TextWriter
 from .files import asset, page, suffix_of
 from .formulas.chain import Chain, Step
 from .formulas.layers import Layer, find_layers
+from .formulas.tangents import Forward, TangentChain, chain_of
 
 MOST_NODES = 2000
 
@@ -23,8 +26,15 @@ class Explanation:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """A step for each edge of the graph, in the order of the backward pass."""
-        return [step for node in reversed(self._chain.ops) for step in self._chain.steps(node)]
+        """A step for each edge of the graph, in the order of the pass."""
+        ops = self._chain.ops[:: 1 if isinstance(self._chain, TangentChain) else -1]
+        return [step for node in ops for step in self._chain.steps(node)]
+
+    def rate(self, node: Node) -> Numbers:
+        """The node's gradient, or in forward mode its tangent, in full precision."""
+        if node not in set(self._chain.nodes):
+            raise ValueError("that node is not in this explanation")
+        return copy(self._chain.rate(node))
 
     @cached_property
     def layers(self) -> list[Layer]:
@@ -40,7 +50,8 @@ class Explanation:
 
     def html(self) -> str:
         """A whole HTML page."""
-        return page(f"The gradients of {self._chain.caption(self._chain.root)}", self._repr_html_())
+        name = self._chain.caption(self._chain.root)
+        return page(f"The chain rule for {name}", self._repr_html_())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .txt, .html or .tex file."""
@@ -55,10 +66,14 @@ class Explanation:
         return "\n".join(TextWriter().explanation(self._chain, self.layers)).lstrip("\n")
 
 
-def explain(node: Node, *, last: int | None = None) -> Explanation:
+def explain(node: Node, *, forward: Forward | None = None, last: int | None = None) -> Explanation:
     """Write out the backward pass: at every edge, upstream × local = contribution.
 
     The formulas come from the ops' own rules. `last` keeps just that many ops.
+
+    `forward=x` writes out forward mode instead: each node's value and its tangent ∂node/∂x, for any
+    x in the graph. With `forward=(x, dx)`, x moves to x + ε·dx and the tangents are ∂node/∂ε. For
+    a tensor x, dx is all ones unless it is given.
 
     >>> from tinygrad_edu import Value
     >>> x = Value(3.0, label="x")
@@ -76,6 +91,6 @@ def explain(node: Node, *, last: int | None = None) -> Explanation:
     Gradients
       ∂J/∂x = 5
     """
-    chain = Chain(node, last)
+    chain = chain_of(node, forward, last)
     chain.refuse_above(MOST_NODES, "explain")
     return Explanation(chain)

@@ -1,4 +1,4 @@
-"""`stepper`: the forward and the backward pass, one node at a time."""
+"""`stepper`: the forward and the backward pass, or forward mode, one node at a time."""
 
 import os
 from collections.abc import Iterator
@@ -7,9 +7,18 @@ from pathlib import Path
 from ..engine.node import Node
 from .draw import one_of
 from .explanations.as_html import ROOT_CLASSES, HtmlWriter
-from .explanations.lesson import Equation, backward, forward, given, start
+from .explanations.lesson import (
+    Equation,
+    backward,
+    first_tangents,
+    forward,
+    forward_mode,
+    given,
+    start,
+)
 from .files import asset, page, suffix_of
 from .formulas.chain import Chain
+from .formulas.tangents import Forward, TangentChain, chain_of
 from .pictures.graph import GraphPicture
 
 MOST_NODES = 300
@@ -32,7 +41,7 @@ class Stepper:
 
     def html(self) -> str:
         """A whole HTML page."""
-        return page(f"Backpropagation from {self._name}", self._repr_html_())
+        return page(f"The chain rule for {self._name}", self._repr_html_())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .html file."""
@@ -49,19 +58,21 @@ class Stepper:
         )
 
     def __repr__(self) -> str:
-        return f"<{len(self)} steps to and from {self._name}: see them with .save('steps.html')>"
+        return f"<{len(self)} steps for {self._name}: see them with .save('steps.html')>"
 
 
-def stepper(node: Node, *, last: int | None = None, direction: str = "LR") -> Stepper:
+def stepper(
+    node: Node, *, forward: Forward | None = None, last: int | None = None, direction: str = "LR"
+) -> Stepper:
     """Step through the forward and then the backward pass, with buttons, arrow keys or a slider.
 
-    `last` and `direction` are as in `draw`.
+    `forward` is as in `explain`, and `last` and `direction` are as in `draw`.
 
     >>> from tinygrad_edu import Value
     >>> len(stepper(Value(3.0) ** 2))  # the input, x², ∂J/∂J, and back through x²
     4
     """
-    chain = Chain(node, last)
+    chain = chain_of(node, forward, last)
     chain.refuse_above(MOST_NODES, "stepper")
     return Stepper(chain, one_of("direction", direction, "LR", "TB"))
 
@@ -73,6 +84,16 @@ def _steps(chain: Chain) -> Iterator[str]:
         return [f"{part}-{index[node]}" for node in nodes for part in parts]
 
     yield _step("Forward: the inputs and parameters are given", given(chain), [], [])
+    if isinstance(chain, TangentChain):
+        ops = set(chain.ops)
+        shown = keys([node for node in chain.nodes if node not in ops], "tangent", "tint")
+        x = keys([chain.x], "box") if chain.x in index else []
+        yield _step("Forward mode", first_tangents(chain), shown, x)
+        for passage in forward_mode(chain):
+            here = keys([passage.node], "box", "edge")
+            shown = here + keys([passage.node], "value", "slope", "tangent", "tint")
+            yield _step("Forward mode", [passage.heading, *passage.equations], shown, here)
+        return
     for node in chain.ops:
         here = keys([node], "box", "edge")
         yield _step("Forward", [forward(chain, node)], here + keys([node], "value"), here)

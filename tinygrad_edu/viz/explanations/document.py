@@ -5,11 +5,26 @@ from abc import ABC, abstractmethod
 from ..formulas.chain import Chain
 from ..formulas.layers import Layer
 from ..formulas.notation import Formula, Function, Name, Partial, Quantity
-from .lesson import Equation, Passage, backward, forward, given, results, start
+from ..formulas.tangents import TangentChain
+from .lesson import (
+    Equation,
+    Passage,
+    backward,
+    first_tangents,
+    forward,
+    forward_mode,
+    given,
+    results,
+    start,
+)
 
 
 class Writer(ABC):
     def explanation(self, chain: Chain, layers: list[Layer]) -> list[str]:
+        if isinstance(chain, TangentChain):
+            parts = [self.heading("Forward mode")]
+            parts += map(self.equation, [*given(chain), *first_tangents(chain)])
+            return parts + [self.passage(*each) for each in enumerate(forward_mode(chain), start=1)]
         parts = [self.heading("Forward pass")]
         parts += map(self.equation, [*given(chain), *(forward(chain, node) for node in chain.ops)])
         parts += [self.heading("Backward pass"), self.equation(start(chain))]

@@ -3,5 +3,6 @@
 notation   a formula is a tuple of pieces: names, numbers and signs
 symbols    an op's rule, run on symbols, spells its own formula
 chain      a step for each edge of the backward pass
+tangents   the same edges in forward mode
 layers     z, a and δ for each fully connected layer
 """

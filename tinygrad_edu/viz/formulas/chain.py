@@ -1,21 +1,25 @@
 """The chain rule, one edge of the graph at a time: what every picture and explanation shows."""
 
 from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...engine.node import Node
 from ...engine.shares import acts_elementwise, run_rule
 from ...inspection import Network
+from ...inspection.numbers import Numbers
 from ...ops import Op, indexing, products
 from ...ops.arrays import Array, unwrap
 from ...ops.quiet import quietly
 from ...ops.reductions import sum_to
 from .notation import Formula, Partial, Quantity, plain
-from .symbols import NEGATION, Symbol, named, spell, symbol
+from .symbols import Symbol, named, partial_symbol, spell, symbol
+
+LONGEST_CAPTION = 18  # characters
 
 
 @dataclass(eq=False)
@@ -26,16 +30,16 @@ class Step:
     input: Node = field(repr=False)
     position: int = field(repr=False)  # of the input, among the op's operands
     name: str  # of the local derivative, such as "∂y/∂x"
-    upstream: Any  # the gradient at `node`
-    local: Any  # None if the op mixes elements, so that its derivative is a whole Jacobian
-    contribution: Any
+    upstream: Numbers  # the gradient at `node`
+    local: Numbers | None  # None if the op mixes elements, so that this is a whole Jacobian
+    contribution: Numbers | None  # None in forward mode
     summed: bool  # whether the input was broadcast, so that its share was summed back
     zero_rule: bool  # whether the zero rule made it 0 where arithmetic would give NaN
     _chain: "Chain" = field(repr=False)
 
     @property
     def op(self) -> Op:
-        return self.node.op  # type: ignore[return-value]
+        return _op_of(self.node)
 
     @property
     def formula(self) -> str | None:
@@ -50,6 +54,8 @@ class Step:
 class Chain(Network):
     """A graph with steps, formulas and short names. `last` keeps only that many ops."""
 
+    word, letter, arriving = "grad", "g", "the upstream gradient"  # what pictures call a `rate`
+
     def __init__(self, root: Node, last: int | None = None) -> None:
         super().__init__(root)
         if last is not None and (not isinstance(last, int | np.integer) or last < 1):
@@ -60,7 +66,7 @@ class Chain(Network):
         shown = {root, *self.ops, *(source for node in self.ops for source in node.inputs)}
         self.nodes = [node for node in self.order if node in shown]
         self._steps: dict[Node, list[Step]] = {}
-        self._formulas: dict[Any, dict[int, Any]] = {}
+        self._formulas: dict[Hashable, dict[int, Any]] = {}
 
     def refuse_above(self, limit: int, what: str) -> None:
         if len(self.nodes) > limit:
@@ -84,7 +90,7 @@ class Chain(Network):
 
     def caption(self, node: Node) -> str:
         """The full name, unless it is too long to repeat."""
-        return self.names[node] if len(self.names[node]) <= 18 else self.name(node)
+        return self.names[node] if len(self.names[node]) <= LONGEST_CAPTION else self.name(node)
 
     def place(self, node: Node) -> str:
         """The dotted name of the module that made the node, or ""."""
@@ -107,7 +113,7 @@ class Chain(Network):
                     names[node, i] = seen[id(value)] = name
         return names
 
-    def operands(self, node: Node) -> list[Any]:
+    def operands(self, node: Node) -> list[Symbol | Numbers]:
         """(out, *inputs) as symbols, except that an unnamed number stays a number."""
         names = [self.name(node)] + [
             self.constant_names.get((node, i)) if source is None else self.name(source)
@@ -120,12 +126,23 @@ class Chain(Network):
         ]
 
     @quietly
-    def definition(self, node: Any) -> Formula:
+    def definition(self, node: Node) -> Formula:
         """How the node was computed from its operands."""
-        return spell(node.op, [symbol(x) for x in self.operands(node)[1:]], node.options).formula
+        terms = [symbol(x) for x in self.operands(node)[1:]]
+        return spell(_op_of(node), terms, node.options).formula
 
-    def gradient_name(self, node: Node) -> Partial:
+    def rate(self, node: Node) -> Numbers:
+        """What the pass finds at the node: its gradient, or in forward mode its tangent."""
+        gradient: Numbers = self.grad(node)
+        return gradient
+
+    def rate_name(self, node: Node) -> Partial:
         return Partial(self.caption(self.root), self.caption(node), self.grad(node))
+
+    def meaning(self) -> str:
+        """What any node's rate is, for a legend."""
+        root = self.name(self.root)
+        return f"∂{root if np.size(self.seed) == 1 else f'sum({root})'}/∂node"
 
     def steps(self, node: Node) -> list[Step]:
         """A step for each operand that gets a share of the node's gradient."""
@@ -134,16 +151,18 @@ class Chain(Network):
         return self._steps[node]
 
     @quietly
-    def _find_steps(self, node: Any) -> list[Step]:
-        op, g = node.op, self.grad(node)
-        shares = self.shares(node)
-        due = [i for i, share in enumerate(shares) if share is not None]
+    def _find_steps(self, node: Node) -> list[Step]:
+        op, g = _op_of(node), self.grad(node)
+        shares = {i: share for i, share in enumerate(self.shares(node)) if share is not None}
+        due = list(shares)
         untidied = _run_rules(node, due, g, node.saved)
         has_slopes = op.elementwise or np.size(g) == 1
         slopes = _run_rules(node, due, _ones(g), node.saved) if has_slopes else {}
         steps = []
-        for i in due:
-            source, local = node.inputs[i], unwrap(slopes.get(i))
+        for i, source in enumerate(node.inputs):
+            if source is None or i not in shares:
+                continue
+            local = unwrap(slopes.get(i))
             if local is not None and not (
                 _is_product(g, local, shares[i]) and (np.size(g) < 2 or acts_elementwise(node, i))
             ):
@@ -159,16 +178,16 @@ class Chain(Network):
     @quietly
     def formula(self, step: Step, upstream: Partial | None = None) -> Symbol | None:
         """What the op's rule spells: with g = 1 if the step has a local derivative."""
-        node: Any = step.node
-        key = (node, step.local is None, upstream is None, node.op.joint or step.position)
+        node = step.node
+        key = (node, step.local is None, upstream is None, step.op.joint or step.position)
         if key not in self._formulas:
             if step.local is not None:
-                g = Symbol((Quantity(1),), _ones(step.upstream))
+                g = Symbol((Quantity(1),), _ones(self.grad(node)))
             elif upstream is None:
                 g = named("g", step.upstream)
             else:
-                g = Symbol((upstream,), step.upstream, NEGATION)
-            due = list(range(len(node.inputs))) if node.op.joint else [step.position]
+                g = partial_symbol(upstream)
+            due = list(range(len(node.inputs))) if step.op.joint else [step.position]
             try:
                 self._formulas[key] = _run_rules(node, due, g, self.operands(node))
             except Exception:  # a user's rule may do anything that numbers allow and symbols don't
@@ -194,25 +213,31 @@ def _role(op: Op | None, position: int, value: Array) -> str:
     return "target" if op and op.kind == "loss" and position == 1 else "c"
 
 
-def _run_rules(node: Any, due: list[int], g: Any, operands: Any) -> dict[int, Any]:
-    if node.op.joint:
-        return dict(enumerate(run_rule(node.op, 0, g, operands, node.options)))
-    return {i: run_rule(node.op, i, g, operands, node.options) for i in due}
+def _op_of(node: Node) -> Op:
+    return cast(Op, node.op)  # only ever asked of a result
 
 
-def _ones(g: Any) -> Any:
+def _run_rules(
+    node: Node, due: list[int], g: Symbol | Numbers, operands: Sequence[Symbol | Numbers]
+) -> dict[int, Any]:
+    if (op := _op_of(node)).joint:
+        return dict(enumerate(run_rule(op, 0, g, operands, node.options)))
+    return {i: run_rule(op, i, g, operands, node.options) for i in due}
+
+
+def _ones(g: Numbers) -> Numbers:
     return 1.0 if type(g) is float else np.ones_like(g)
 
 
-def _nans(share: Any, like: Any) -> int:
+def _nans(share: Numbers, like: Numbers) -> int:
     return int(np.isnan(sum_to(np.asarray(share), np.shape(like))).sum())
 
 
-def _times(g: Any, local: Any) -> Array:
+def _times(g: Numbers, local: Numbers) -> Array:
     return np.asarray(np.multiply(np.squeeze(g) if np.size(g) == 1 else g, local))
 
 
-def _is_product(g: Any, local: Any, share: Any) -> bool:
+def _is_product(g: Numbers, local: Numbers, share: Numbers) -> bool:
     """Whether the share is upstream times local."""
     if type(share) is float and type(local) is float and g * local == share:
         return True

@@ -1,14 +1,16 @@
 """Finding the fully connected layers in a graph, however they were written."""
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ...engine.node import Node
+from ...inspection.numbers import Numbers
 from ...nn import BatchNorm1d, LayerNorm
-from ...ops import activations, arithmetic, products
+from ...ops import Op, activations, arithmetic, products
+from ...ops.arrays import Array
 from .chain import Chain
 
 
@@ -18,21 +20,22 @@ class Layer:
 
     name: str
     activation: str  # the name of f, or "" if there is none
-    z: Any
-    a: Any
-    delta: Any
-    weight_gradient: Any  # ∂J/∂W, in the shape of W; None if W is frozen
+    z: Numbers
+    a: Numbers
+    delta: Numbers
+    weight_gradient: Array | None  # ∂J/∂W, in the shape of W; None if W is frozen
     sums: list[Node] = field(repr=False)  # the nodes that hold z
 
 
 def find_layers(chain: Chain) -> list[Layer]:
     """`linear`s, products with a weight matrix, and scalar neurons that share their inputs."""
     layers = [layer for node in chain.ops if (layer := _tensor_layer(chain, node))]
-    calls: dict[Any, list[Node]] = defaultdict(list)  # of each neuron, one for each sample
+    calls: dict[Hashable, list[Node]] = defaultdict(list)  # of each neuron, one for each sample
     for node in chain.ops:
-        if node.op is products.weighted_sum:
-            calls[_identify(node, range(len(node.inputs) // 2))].append(node)
-    neighbours: dict[Any, list[list[Node]]] = defaultdict(list)
+        n = len(node.inputs) // 2
+        if node.op is products.weighted_sum and not any(map(np.ndim, node.saved[1 : n + 1])):
+            calls[_identify(node, range(n))].append(node)
+    neighbours: dict[Hashable, list[list[Node]]] = defaultdict(list)
     for sums in calls.values():
         n = len(sums[0].inputs) // 2
         neighbours[_identify(sums[0], range(n, 2 * n)), len(sums)].append(sums)
@@ -40,12 +43,12 @@ def find_layers(chain: Chain) -> list[Layer]:
     return sorted(layers, key=lambda layer: layer.sums[0].order)
 
 
-def _identify(node: Node, positions: range) -> tuple[Any, ...]:
+def _identify(node: Node, positions: range) -> Hashable:
     inputs, saved = node.inputs, node.saved
     return tuple(repr(saved[i + 1]) if inputs[i] is None else id(inputs[i]) for i in positions)
 
 
-def _only_user(chain: Chain, node: Node) -> Any:
+def _only_user(chain: Chain, node: Node) -> Node | None:
     return chain.users[node][0] if len(chain.users[node]) == 1 else None
 
 
@@ -55,20 +58,25 @@ def _activated(chain: Chain, z: Node) -> tuple[Node, str]:
     A normalisation layer on the way is part of f.
     """
     names: list[str] = []
-    while (a := _only_user(chain, z)) in chain.scope_of:
+    while (a := _only_user(chain, z)) is not None and a in chain.scope_of:
         module = chain.scope_of[a].module
         if not isinstance(module, BatchNorm1d | LayerNorm):
             break
         z, names = a, [type(module).__name__]
-    if a is not None and _is_activation(a) and a.shape == z.shape:
+    if (
+        a is not None
+        and a.op
+        and _is_activation(a.op)
+        and len(a.inputs) == 1
+        and a.shape == z.shape
+    ):
         z, names = a, [*names, a.op.name]
     return z, " then ".join(names)
 
 
-def _is_activation(node: Any) -> bool:
-    if len(node.inputs) > 1 or node.op.kind == "loss":
-        return False
-    return node.op.elementwise or node.op in (activations.softmax, activations.log_softmax)
+def _is_activation(op: Op) -> bool:
+    is_softmax = op in (activations.softmax, activations.log_softmax)
+    return is_softmax or (op.elementwise and op.kind != "loss")
 
 
 def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
@@ -80,8 +88,8 @@ def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
         if not matrices:
             return None
         weight, biased = matrices[0], _only_user(chain, node)
-        is_bias = biased is not None and any(x is None or x.op is None for x in biased.inputs)
-        z = biased if is_bias and biased.op is arithmetic.add else node
+        if biased is not None and biased.op is arithmetic.add:
+            z = biased if any(x is None or x.op is None for x in biased.inputs) else node
     else:
         return None
     a, activation = _activated(chain, z)
@@ -91,7 +99,7 @@ def _tensor_layer(chain: Chain, node: Node) -> Layer | None:
 
 
 def _scalar_layer(chain: Chain, neurons: list[list[Node]]) -> Layer:
-    def collected(find: Any) -> Any:
+    def collected(find: Callable[[Node], Numbers]) -> Array:
         rows = np.array([[find(z) for z in sums] for sums in neurons]).T
         return rows[0] if len(rows) == 1 else rows
 

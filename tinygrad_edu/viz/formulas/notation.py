@@ -1,11 +1,11 @@
 """Formulas and numbers, in a form that text, HTML and LaTeX can each set in their own way."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ...inspection.numbers import number, size_of
+from ...inspection.numbers import Numbers, number, size_of
 
 SMALL = 16  # a tensor of up to this many elements shows them
 SMALL_SIDE = 6  # unless it has more rows or columns than this
@@ -16,12 +16,12 @@ class Name:
     """A user's text. It stays apart from our own signs, so that it can be escaped."""
 
     text: str
-    value: Any = None
+    value: Numbers = math.nan  # for `substituted`
 
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    value: Any  # a number or an array
+    value: Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Partial:
 
     top: str
     bottom: str
-    value: Any = None
+    value: Numbers = math.nan
 
 
 Piece = str | Name | Quantity | Function | Raised | Partial
@@ -49,19 +49,19 @@ Formula = tuple[Piece, ...]
 _SUPERSCRIPTS = str.maketrans("-0123456789T", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ")
 
 
-def grid(x: Any) -> list[list[str]] | None:
+def grid(x: Numbers) -> list[list[str]] | None:
     """The rows of a small vector or matrix; None for any other array."""
-    if x.ndim > 2 or not 0 < x.size <= SMALL or max(x.shape) > SMALL_SIDE:
+    if np.ndim(x) > 2 or not 0 < np.size(x) <= SMALL or max(np.shape(x)) > SMALL_SIDE:
         return None
     return [[number(item, 3) for item in row] for row in np.atleast_2d(x)]
 
 
-def summary(x: Any) -> tuple[str, str]:
+def summary(x: Numbers) -> tuple[str, str]:
     """The shape and the norm, which stand in for an array that is too large to show."""
-    return f"shape {x.shape}", f"norm {number(size_of(x))}"
+    return f"shape {np.shape(x)}", f"norm {number(size_of(x))}"
 
 
-def quantity(x: Any) -> str:
+def quantity(x: Numbers) -> str:
     """
     >>> quantity(np.eye(2)), quantity(np.ones((10, 10)))
     ('[[1, 0], [0, 1]]', '⟨shape (10, 10), norm 10⟩')
@@ -71,7 +71,7 @@ def quantity(x: Any) -> str:
     if (rows := grid(x)) is None:
         return f"⟨{', '.join(summary(x))}⟩"
     inner = ", ".join(f"[{', '.join(row)}]" for row in rows)
-    return inner if x.ndim == 1 else f"[{inner}]"
+    return inner if np.ndim(x) == 1 else f"[{inner}]"
 
 
 def printable(text: str) -> str:

@@ -8,14 +8,16 @@
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...engine.node import Node
 from ...functions.operand import ArrayOperand
+from ...inspection.numbers import Numbers
 from ...ops import Op, arithmetic, indexing, piecewise, powers, products, shapes
-from ...ops.arrays import Shape, as_array, shape_of
+from ...ops.arrays import Shape, as_array, shape_of, unwrap
 from ...ops.op import Options
 from .notation import Formula, Function, Name, Partial, Piece, Quantity, Raised, is_one_word
 
@@ -64,7 +66,7 @@ class Symbol(ArrayOperand):
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __array__(self, *arguments: Any, **options: Any) -> Any:
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
         raise TypeError("a symbol is not an array")
 
     def inside(self, binding: int) -> Formula:
@@ -74,10 +76,8 @@ class Symbol(ArrayOperand):
     def spells(self, constant: float) -> bool:
         """Whether the formula is just this number."""
         first = self.formula[0]
-        is_number = (
-            len(self.formula) == 1 and isinstance(first, Quantity) and not np.ndim(first.value)
-        )
-        return is_number and first.value == constant  # type: ignore[union-attr]
+        is_alone = len(self.formula) == 1
+        return is_alone and isinstance(first, Quantity) and np.array_equal(first.value, constant)
 
     def apply(self, op: Op, operands: tuple[Any, ...], options: Options) -> "Symbol":
         terms = [symbol(x) for x in operands]
@@ -88,16 +88,20 @@ class Symbol(ArrayOperand):
         return Symbol(result[0].formula, value, result[0].binding)
 
 
-def named(text: str, value: Any) -> Symbol:
+def named(text: str, value: Numbers) -> Symbol:
     return Symbol((Name(text, value),), value, ATOM if is_one_word(text) else SUM)
 
 
-def symbol(x: Any) -> Symbol:
+def partial_symbol(partial: Partial) -> Symbol:
+    return Symbol((partial,), partial.value, NEGATION)
+
+
+def symbol(x: Symbol | Node | ArrayLike) -> Symbol:
     """A symbol as it is, and a number or an array as a symbol that spells it."""
     if isinstance(x, Symbol):
         return x
-    x = x.raw if isinstance(x, Node) else as_array(x) if isinstance(x, list | tuple) else x
-    return Symbol((Quantity(x),), x, NEGATION if np.ndim(x) == 0 and x < 0 else ATOM)
+    value = as_array(x) if isinstance(x, list | tuple) else unwrap(x)
+    return Symbol((Quantity(value),), value, NEGATION if not np.ndim(value) and value < 0 else ATOM)
 
 
 def spell(op: Op, terms: Sequence[Symbol], options: Options) -> Symbol:
@@ -192,7 +196,7 @@ def _settings(op: Op, first: Symbol, options: Options) -> list[Formula]:
 
 
 def _key(arrays: Sequence[Symbol], options: Options) -> Formula:
-    def part(item: Any) -> Formula:
+    def part(item: object) -> Formula:
         if isinstance(item, Symbol):
             return item.formula
         if isinstance(item, slice):
@@ -203,7 +207,7 @@ def _key(arrays: Sequence[Symbol], options: Options) -> Formula:
     return joined([part(item) for item in indexing.fill(options["pattern"], tuple(arrays))], ", ")
 
 
-def _simplified(op: Op, terms: Sequence[Symbol], value: Any) -> list[Symbol]:
+def _simplified(op: Op, terms: Sequence[Symbol], value: Numbers) -> list[Symbol]:
     """A shorter way to write the call, as a list of one; empty if there is none."""
     x, y = terms[0], terms[-1]
     if op in _COPIES or (op is shapes.permute and x.spells(1)):

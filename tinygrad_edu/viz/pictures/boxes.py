@@ -6,13 +6,12 @@ Cells carry keys such as "grad-3", for node number 3, by which the stepper shows
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ...engine.node import Node
 from ...inspection import Scope
-from ...inspection.numbers import number, size_of
+from ...inspection.numbers import Numbers, number, size_of
 from ...ops.products import weighted_sum
 from ..formulas.chain import Chain, Step
 from ..formulas.notation import grid, plain, quantity, summary
@@ -43,7 +42,7 @@ class Labels:
             heading += f"{SPACE}= {_wrapped(plain(chain.definition(node)), BOX_WIDTH)}"
         elif node.op is not None:
             heading += f"{SPACE}= {text(node.op.name)}(…)"
-        numbers = self._numbers(chain.value(node), chain.grad(node), i)
+        numbers = self._numbers(chain.value(node), chain.rate(node), i)
         if rows and self._holds_weights(node):
             numbers = [[*numbers[0], *numbers[1]]]
         rows.append([cell(table(*numbers, cellspacing=1, cellpadding=1))])
@@ -64,22 +63,22 @@ class Labels:
         if len(names) > 4:
             names[1:-1] = ["…"]
         lines.append(text(f"output {', '.join(names)}"))
-        value, grad = (together([find(n) for n in outputs]) for find in (chain.value, chain.grad))
-        lines.append(table(*self._numbers(value, grad, self.index[outputs[0]]), cellspacing=1))
+        value, rate = (together([find(n) for n in outputs]) for find in (chain.value, chain.rate))
+        lines.append(table(*self._numbers(value, rate, self.index[outputs[0]]), cellspacing=1))
         return f"<{table(*([cell(line)] for line in lines), cellpadding=1)}>"
 
     def edge(self, step: Step) -> str:
         """g times the local derivative; and what that comes to, if it is one share of several."""
-        words = "" if step.local is None else f"g × {quantity(step.local)}"
+        times = f"{self.chain.letter} × "
+        words = "" if step.local is None else times + quantity(step.local)
         if step.local is None or np.ndim(step.local):
             spelled = self.chain.formula(step)
             if spelled is not None and len(plain(spelled.formula)) <= LONGEST_EDGE:
-                words = (
-                    plain(spelled.formula) if not words else f"g × {plain(spelled.inside(PRODUCT))}"
-                )
+                words = times + plain(spelled.inside(PRODUCT)) if words else plain(spelled.formula)
         words = ("Σ " if step.summed else "") + words if words else f"rule of {step.op.name}"
         label = _wrapped(words, EDGE_WIDTH)
-        if len(self.chain.users[step.input]) > 1 or step.zero_rule:
+        is_shared = len(self.chain.users[step.input]) > 1
+        if step.contribution is not None and (is_shared or step.zero_rule):
             label += "<br/>" if np.ndim(step.contribution) else " "
             label += _wrapped(f"= {quantity(step.contribution)}", BOX_WIDTH)
         return label + ("<br/>zero stays zero" if step.zero_rule else "")
@@ -97,22 +96,23 @@ class Labels:
     def _holds_weights(self, node: Node) -> bool:
         return node in self._neurons
 
-    def _numbers(self, value: Any, grad: Any, i: int) -> list[list[str]]:
+    def _numbers(self, value: Numbers, rate: Numbers, i: int) -> list[list[str]]:
+        rows = {"value": self._array(value), self.chain.word: self._array(rate, True)}
         return [
             [cell(faint(f"{word} "), align="right"), cell(shown, f"{word}-{i}", align="left")]
-            for word, shown in (("value", self._array(value)), ("grad", self._array(grad, True)))
+            for word, shown in rows.items()
         ]
 
-    def _array(self, x: Any, is_grad: bool = False) -> str:
+    def _array(self, x: Numbers, is_rate: bool = False) -> str:
         if not np.ndim(x):
             return _number(x)
         if (rows := grid(x)) is None:
             return table(
-                *([cell(line, align="left")] for line in summary(x)[is_grad:]), cellpadding=0
+                *([cell(line, align="left")] for line in summary(x)[is_rate:]), cellpadding=0
             )
         cells = [
             [
-                cell(shown, align="right", bgcolor=self.scale.fill(item) if is_grad else PAPER)
+                cell(shown, align="right", bgcolor=self.scale.fill(item) if is_rate else PAPER)
                 for shown, item in zip(row, items, strict=True)
             ]
             for row, items in zip(rows, np.atleast_2d(x), strict=True)
@@ -136,12 +136,12 @@ class Labels:
                 cell(product, f"value-{k}", align="left"),
             ]
             if weight is not None and weight in self.inlined:
-                j, grad = self.index[weight], chain.grad(weight)
-                value, shown = (SPACE + _number(x) + SPACE for x in (factors[0].value, grad))
+                j, rate = self.index[weight], chain.rate(weight)
+                value, shown = (SPACE + _number(x) + SPACE for x in (factors[0].value, rate))
                 cells[:0] = [
                     cell(bold(chain.name(weight)), align="left"),
                     cell(value, f"value-{j}", align="right"),
-                    cell(shown, f"grad-{j}", align="right", **self.scale.cell(grad)),
+                    cell(shown, f"{chain.word}-{j}", align="right", **self.scale.cell(rate)),
                 ]
             elif holds_weights:
                 cells.insert(0, cell(colspan=3))
@@ -152,18 +152,18 @@ class Labels:
             )
             rows.append([cell(tag, tag and f"slope-{k}", port=f"r{n + i}", align="left"), *cells])
         if holds_weights:
-            heads = [cell(faint(f"{word} "), align="right") for word in ("value", "grad")]
+            heads = [cell(faint(f"{word} "), align="right") for word in ("value", chain.word)]
             edges = cell(faint("on the edge"), align="left") if tags else cell()
             rows.insert(0, [edges, cell(), *heads, cell(faint("product"), colspan=2)])
         return table(*rows, bgcolor=PAPER)
 
 
-def together(parts: Sequence[Any]) -> Any:
+def together(parts: Sequence[Numbers]) -> Numbers:
     """One array for all the outputs of a call."""
     return parts[0] if len(parts) == 1 else np.concatenate([np.ravel(part) for part in parts])
 
 
-def _number(x: Any) -> str:
+def _number(x: Numbers) -> str:
     return number(x) if math.isfinite(x) else f'<font color="{ALARM_LINE}">{bold(number(x))}</font>'
 
 

@@ -5,11 +5,10 @@ differ in outline as well as in colour.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from ...inspection.numbers import number, size_of
+from ...inspection.numbers import Numbers, number, size_of
 from .dot import LINE, PAPER, cell, faint, table
 
 # The deepest fills, which dark text can still be read on.
@@ -22,16 +21,16 @@ POSITIVE_LINE, NEGATIVE_LINE = "#1f77c9", "#e07b12"
 class Scale:
     """The colours of one picture. The largest finite size among `numbers` gets the deepest."""
 
-    def __init__(self, numbers: Iterable[Any]) -> None:
+    def __init__(self, numbers: Iterable[Numbers]) -> None:
         numbers = list(numbers)
         self.top = max(filter(np.isfinite, map(size_of, numbers)), default=0.0) or 1.0
         self.any_mixed = any(np.any(x > 0) and np.any(x < 0) for x in numbers if np.ndim(x))
 
-    def depth(self, x: Any) -> float:
+    def depth(self, x: Numbers) -> float:
         """From 0 to 1. The square root keeps small numbers apart."""
         return float(min(size_of(x) / self.top, 1.0) ** 0.5)
 
-    def fill(self, x: Any) -> str:
+    def fill(self, x: Numbers) -> str:
         if not np.isfinite(x).all():
             return ALARM_FILL
         if not np.any(x):
@@ -40,21 +39,21 @@ class Scale:
         strength = PALEST + (1 - PALEST) * self.depth(x)
         return "#" + "".join(f"{round(255 + (part - 255) * strength):02x}" for part in hue)
 
-    def node(self, x: Any, shape: str = "rounded") -> dict[str, str]:
+    def node(self, x: Numbers, shape: str = "rounded") -> dict[str, str]:
         """Graphviz's attributes for a node."""
         look = {"style": f"{shape},filled", "fillcolor": self.fill(x)}
         if look["fillcolor"] == ALARM_FILL:
             return look | {"color": ALARM_LINE, "penwidth": "3"}
         return look if np.any(x) else look | {"style": f"{shape},filled,dashed"}
 
-    def cell(self, x: Any) -> dict[str, Any]:
+    def cell(self, x: Numbers) -> dict[str, str]:
         """The same look for a table or a table cell."""
         look = {"bgcolor": self.fill(x)}
         if look["bgcolor"] == ALARM_FILL:
-            return look | {"color": ALARM_LINE, "border": 3}
-        return look if np.any(x) else look | {"style": "dashed", "border": 1, "color": LINE}
+            return look | {"color": ALARM_LINE, "border": "3"}
+        return look if np.any(x) else look | {"style": "dashed", "border": "1", "color": LINE}
 
-    def line(self, x: float) -> dict[str, str]:
+    def line(self, x: Numbers) -> dict[str, str]:
         """Graphviz's attributes for an edge: thicker and more solid when larger."""
         if not np.isfinite(x):
             return {"color": ALARM_LINE, "penwidth": "3", "style": "dotted"}
@@ -66,7 +65,7 @@ class Scale:
 
     def legend(self, title: str, note: str) -> str:
         """A graph label: a row of swatches, and a line of small print."""
-        samples: list[tuple[str, Any]] = [
+        samples: list[tuple[str, Numbers]] = [
             (number(x, 2), x) for x in self.top * np.array([-1, -0.1, 0, 0.1, 1])
         ]
         if self.any_mixed:

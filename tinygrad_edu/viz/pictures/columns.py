@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ...errors import GraphError
 from ...functions.shaping import stacked
 from ...nn.scalar import Neuron
 from ...ops import products
+from ...ops.arrays import Array, unwrap
 from ..formulas.chain import Chain
 from ..formulas.layers import Layer, find_layers
 
@@ -25,8 +25,8 @@ MOST_LAYERS = 50
 class Column:
     name: str
     activation: str
-    weights: Any  # (units, inputs)
-    biases: Any  # (units,), or None
+    weights: Array  # (units, inputs)
+    biases: Array | None  # (units,)
 
 
 def read_columns(model: nn.Module, show: str) -> list[Column]:
@@ -36,10 +36,12 @@ def read_columns(model: nn.Module, show: str) -> list[Column]:
     if show == "gradients" and all(p.grad is None for p in originals.values()):
         raise GraphError("the model has no gradients to show. Call loss.backward() first")
 
-    def read(parameter: Any) -> Any:
+    def read(parameter: Node | None) -> Array:
+        if parameter not in originals:
+            raise _not_a_stack(model)
         original = originals[parameter]
-        found = original.raw if show == "weights" else original.grad
-        return np.zeros(original.shape) if found is None else found
+        found = unwrap(original) if show == "weights" else original.grad
+        return np.zeros(original.shape) if found is None else np.asarray(found)
 
     chain, layers = _traced(twin)
     if len(layers) > MOST_LAYERS:
@@ -47,8 +49,6 @@ def read_columns(model: nn.Module, show: str) -> list[Column]:
     columns = []
     for depth, layer in enumerate(layers, start=1):
         first = layer.sums[0]
-        if any(x not in originals for x in _parameters_of(first)):
-            raise _not_a_stack(model)
         if first.op is products.linear:
             weights, *biases = map(read, _parameters_of(first))
         else:
@@ -61,7 +61,7 @@ def read_columns(model: nn.Module, show: str) -> list[Column]:
     return columns
 
 
-def _parameters_of(z: Node) -> tuple[Any, ...]:
+def _parameters_of(z: Node) -> tuple[Node | None, ...]:
     """The weights and then the bias, among the operands of `linear` or of a weighted sum."""
     return (
         z.inputs[1:] if z.op is products.linear else (*z.inputs[: len(z.inputs) // 2], z.inputs[-1])
@@ -71,7 +71,7 @@ def _parameters_of(z: Node) -> tuple[Any, ...]:
 def _traced(model: nn.Module) -> tuple[Chain, list[Layer]]:
     """Any layer might be the first, so try an input of the size that each one expects."""
     modules, failure = model.modules(), None
-    tries: list[Any] = [
+    tries: list[Tensor | list[Value]] = [
         Tensor(np.ones((1, n)), requires_grad=True)
         for n in dict.fromkeys(m.in_features for m in modules if isinstance(m, nn.Linear))
     ]

@@ -1,7 +1,7 @@
 """The picture of a graph: which boxes and edges there are, and how Graphviz is to place them."""
 
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from ..formulas.chain import Chain, Step, too_large
 from .boxes import Labels, together
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, cell, faint, new_graph, table
-from .groups import Groups
+from .groups import Collapse, Groups
 from .picture import Picture
+
+if TYPE_CHECKING:
+    from graphviz import Digraph
 
 MOST_NODES = 600
 MOST_EDGES = 1500
@@ -27,7 +30,7 @@ Box = Node | Scope
 
 
 class GraphPicture:
-    def __init__(self, chain: Chain, collapse: Any, direction: str) -> None:
+    def __init__(self, chain: Chain, collapse: Collapse | None, direction: str) -> None:
         if len(chain.nodes) > MOST_FOLDED:
             raise too_large("draw", f"{MOST_NODES} nodes", f"{len(chain.nodes):,}")
         self.chain, self.groups, self.direction = chain, Groups(chain), direction
@@ -43,13 +46,13 @@ class GraphPicture:
         self.boxes = [box for box in boxes if box not in self.inlined]
         self.ids = {box: f"n{i}" for i, box in enumerate(self.boxes)}
         self.outputs = self._outputs()
-        self.grads = {
-            box: chain.grad(box)
+        self.rates = {
+            box: chain.rate(box)
             if isinstance(box, Node)
-            else together([chain.grad(node) for node in self.outputs[box]])
+            else together([chain.rate(node) for node in self.outputs[box]])
             for box in boxes
         }
-        self.labels = Labels(chain, Scale(self.grads.values()), self.inlined)
+        self.labels = Labels(chain, Scale(self.rates.values()), self.inlined)
 
     def box_of(self, node: Node) -> Box:
         return self.folded.get(node, node)
@@ -119,14 +122,14 @@ class GraphPicture:
             graph.graph_attr.update(splines="line", mclimit="0.1", nslimit="0.5")
         elif not any(map(self._frames, self.boxes)) and not self.inlined:
             graph.graph_attr["ordering"] = "in"  # operands from top to bottom, as they are written
-        note = "on each edge: the upstream gradient g × the local derivative"
+        chain = self.chain
+        note = f"on each edge: {chain.arriving} {chain.letter} × the local derivative"
         if any(step is not None and step.local is None for _, _, step in edges):
-            note += ", or a matrix rule in g"
-        if any(np.size(grad) > 1 for grad in self.grads.values()):
+            note += f", or a matrix rule in {chain.letter}"
+        if any(np.size(rate) > 1 for rate in self.rates.values()):
             note += ". A tensor's box is shaded by its norm"
-        root = self.chain.name(self.chain.root)
-        of = f"sum({root})" if np.size(self.chain.seed) != 1 else root
-        graph.graph_attr["label"] = self.labels.scale.legend(f"grad = ∂{of}/∂node", note)
+        heading = f"{chain.word} = {chain.meaning()}"
+        graph.graph_attr["label"] = self.labels.scale.legend(heading, note)
 
         distant: dict[Box, list[Step]] = defaultdict(list)
         lines = []
@@ -139,7 +142,8 @@ class GraphPicture:
         self._add_boxes(graph, framed, distant)
         for tail, head, step in lines:
             self._add_edge(graph, tail, head, step)
-        return Picture(graph, f"The gradient graph of {root}, with {len(self.chain.nodes):,} nodes")
+        root = chain.name(chain.root)
+        return Picture(graph, f"The gradient graph of {root}, with {len(chain.nodes):,} nodes")
 
     def _frames(self, box: Box) -> list[Scope]:
         if isinstance(box, Node):
@@ -149,7 +153,10 @@ class GraphPicture:
         return [frame for frame in frames if frame not in inner[: inner.index(box) + 1]]
 
     def _add_boxes(
-        self, graph: Any, framed: list[tuple[list[Scope], Box]], distant: dict[Box, list[Step]]
+        self,
+        graph: "Digraph",
+        framed: list[tuple[list[Scope], Box]],
+        distant: dict[Box, list[Step]],
     ) -> None:
         members: dict[Scope | None, list[tuple[list[Scope], Box]]] = defaultdict(list)
         for frames, box in framed:
@@ -166,8 +173,8 @@ class GraphPicture:
                 part.attr(style="rounded,filled", fillcolor="#f5f6f8", color="#d5d9df")
                 self._add_boxes(part, inside, distant)
 
-    def _add_box(self, graph: Any, box: Box, distant: list[Step]) -> None:
-        look = self.labels.scale.node(self.grads[box])
+    def _add_box(self, graph: "Digraph", box: Box, distant: list[Step]) -> None:
+        look = self.labels.scale.node(self.rates[box])
         if isinstance(box, Scope):
             label = self.labels.folded_box(box, self.outputs[box])
             graph.node(self.ids[box], label, peripheries="2", **look)
@@ -175,7 +182,7 @@ class GraphPicture:
             i, label = self.labels.index[box], self.labels.box(box, distant)
             graph.node(self.ids[box], label, id=f"box-{i} tint-{i}", **look)
 
-    def _add_edge(self, graph: Any, tail: Box, head: Box, step: Step | None) -> None:
+    def _add_edge(self, graph: "Digraph", tail: Box, head: Box, step: Step | None) -> None:
         if step is None:
             graph.edge(self.ids[tail], self.ids[head])
             return

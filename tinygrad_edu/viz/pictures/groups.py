@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ...engine.node import Node
 from ...inspection import Scope
 from ...nn import Module, Sequential
 from ...nn.scalar import Neuron
 from ..formulas.chain import Chain
+
+Part = str | int | Module  # a layer, or its name
+Collapse = bool | Part | Iterable[Part]
 
 
 class Groups:
@@ -42,7 +44,7 @@ class Groups:
             del scopes[0]  # its box names it
         return scopes[::-1]
 
-    def folded(self, collapse: Any) -> dict[Node, Scope]:
+    def folded(self, collapse: Collapse) -> dict[Node, Scope]:
         """For each node that `collapse` hides, the call whose box stands for it."""
         if collapse is False:
             return {}
@@ -50,7 +52,7 @@ class Groups:
             chosen = {frame for node in self.chain.ops for frame in self.frames(node)[:1]}
             chosen = {scope for scope in chosen if scope.module.parameters()}
         else:
-            wanted = collapse if _is_several(collapse) else [collapse]
+            wanted = _listed(collapse)
             chosen = {scope for layer in wanted for scope in self._calls_of(layer)}
         folded: dict[Node, Scope] = {}
         for node in self.chain.nodes:
@@ -62,7 +64,7 @@ class Groups:
                 del folded[node]
         return folded
 
-    def _calls_of(self, layer: Any) -> list[Scope]:
+    def _calls_of(self, layer: Part) -> list[Scope]:
         scopes, name = self.chain.scopes, str(layer) if isinstance(layer, int) else layer
         calls = [scope for scope in scopes if scope.module is layer or scope.name == name]
         if not calls:
@@ -72,5 +74,7 @@ class Groups:
         return calls
 
 
-def _is_several(layers: Any) -> bool:
-    return isinstance(layers, Iterable) and not isinstance(layers, str | Module)
+def _listed(layers: Part | Iterable[Part]) -> Iterable[Part]:
+    if isinstance(layers, str | Module) or not isinstance(layers, Iterable):
+        return [layers]
+    return layers

@@ -1,11 +1,10 @@
 """The textbook picture of a network: a circle for each neuron and a line for each weight."""
 
-from typing import Any
-
 import numpy as np
 
-from ...inspection.numbers import feature_name, number
+from ...inspection.numbers import Numbers, feature_name, number
 from ...nn import Module
+from ...ops.arrays import Array
 from .colours import Scale
 from .columns import read_columns
 from .dot import PAPER, bold, cell, faint, new_graph, table, text
@@ -25,7 +24,7 @@ def network_picture(model: Module, show: str) -> Picture:
     rows = [min(ROW, 580 / len(column)) for column in units]
     top = max((len(column) - 1) / 2 * row for column, row in zip(units, rows, strict=True))
 
-    def place(depth: int, rank: float) -> Any:
+    def place(depth: int, rank: float) -> Array:
         return np.array([depth * COLUMN, ((len(units[depth]) - 1) / 2 - rank) * rows[depth]])
 
     # With these settings Graphviz moves nothing, and paints the lines under the circles.
@@ -36,7 +35,7 @@ def network_picture(model: Module, show: str) -> Picture:
         note = "each line is the gradient of a weight, and the number in a neuron that of its bias"
     graph.graph_attr["label"] = scale.legend("gradient" if show == "gradients" else "weight", note)
 
-    def add(name: str, label: str, at: Any, **look: str) -> None:
+    def add(name: str, label: str, at: Array, **look: str) -> None:
         graph.node(name, f"<{label}>", pos=f"{at[0]:.1f},{at[1]:.1f}", **look)
 
     circle = {"shape": "circle", "fixedsize": "shape", "width": f"{2 * RADIUS / 72:.2f}"}
@@ -46,7 +45,7 @@ def network_picture(model: Module, show: str) -> Picture:
         if column is not None and column.activation:
             about += f", {column.activation}"
         heading = table([cell(bold(column.name if column else "input"))], [cell(faint(about))])
-        add(f"title{depth}", heading, (depth * COLUMN, top + 56))
+        add(f"title{depth}", heading, np.array([depth * COLUMN, top + 56]))
         for rank, i in enumerate(units[depth]):
             if i is None:
                 hidden = sizes[depth] - len(units[depth]) + 1
@@ -67,7 +66,7 @@ def network_picture(model: Module, show: str) -> Picture:
         )
         for _, i in after:
             for _, j in before:
-                weight = column.weights[i, j]
+                weight: Numbers = column.weights[i, j]
                 graph.edge(f"u{depth - 1}_{j}", f"u{depth}_{i}", dir="none", **scale.line(weight))
         if len(before) * len(after) <= MOST_NUMBERED:
             ends = [(place(depth - 1, s), place(depth, e)) for e, _ in after for s, _ in before]
@@ -83,11 +82,11 @@ def _shown(size: int) -> list[int | None]:
     return list(range(size)) if size <= MOST_UNITS else [*range(5), None, *range(size - 3, size)]
 
 
-def _spots(lines: list[tuple[Any, Any]]) -> list[Any]:
+def _spots(lines: list[tuple[Array, Array]]) -> list[Array]:
     """For each line, the point on it that is farthest from other lines and from earlier numbers."""
     along = np.linspace(0.22, 0.78, 29)[:, None]
     points = np.array([start + along * (end - start) for start, end in lines])
-    spots: list[Any] = []
+    spots: list[Array] = []
     for k, own in enumerate(points):
         others = np.delete(points, k, axis=0)
         room = np.abs(others[..., 1] - own[:, 1]).min(axis=0, initial=30.0)
