@@ -5,7 +5,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-SUITES = ["steps", "compiled", "scalar", "fitting", "transforms", "layers", "ops"]
+SUITES = ["steps", "compiled", "models", "scalar", "fitting", "transforms", "layers", "ops"]
 REPORTS = ["startup", "growth"]  # these have no common shape, and print their own tables
 RUNS = 2  # the libraries take turns, and each keeps its better run
 

@@ -1,16 +1,25 @@
 """What is paid once: importing, compiling and drawing, each in a fresh process."""
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 
-MLP = """
+from .models import MODELS
+
+MODEL = """
 import tinygrad_edu as tg
-from benchmarks.common import batch_for, mlp
-model, batch = mlp(tg, {sizes}, "float32"), batch_for({sizes}, 32, "float32")
-optimizer = tg.optim.Adam(model.parameters())
+from benchmarks.models import MODELS, ours
+from benchmarks.networks import perceptron, recurrent, transformer
+network = {network}
 """
-COMPILE = "tg.compile(model, optimizer, tg.nn.functional.cross_entropy)(*batch)"
+COMPILED = {
+    "MLP, 2-16-16-2": "perceptron((2, 16, 16, 2), 32, 'float32')",
+    **{name: f"MODELS[{name!r}]()" for name in MODELS},
+    "transformer, 24 blocks, 48 wide": "transformer(24, 48, 4, 24, 20)",
+    "RNN, 56 units, 1,000 steps": "recurrent(56, 1000, 36)",
+}
 CHAIN = """
 import tinygrad_edu as tg
 y = tg.Value(0.5)
@@ -29,8 +38,6 @@ y = tg.nn.Sequential(*layers)([1.0] * 4)
 ROWS = {
     "import numpy": ("", "import numpy", 15),
     "import tinygrad_edu": ("", "import tinygrad_edu", 15),
-    "compile 2-8-2, with importing Numba": (MLP.format(sizes=(2, 8, 2)), COMPILE, 3),
-    "compile 2-16-16-2, with importing Numba": (MLP.format(sizes=(2, 16, 16, 2)), COMPILE, 3),
     "draw a chain of 499 nodes": (CHAIN, "tg.draw(y).svg()", 3),
     "draw 125 Linear and Tanh layers, 500 nodes": (DEEP, "tg.draw(y).svg()", 3),
     "draw a scalar 4-12-12-1 network": (DENSE, "tg.draw(y).svg()", 3),
@@ -50,3 +57,8 @@ if __name__ == "__main__":
         print(
             f"| {row} | {statistics.median(seconds(set_up, statement) for _ in range(runs)):.3f} |"
         )
+    print("\n| the first step, in seconds | empty cache | warm cache |\n|---|---:|---:|")
+    for row, network in COMPILED.items():
+        with tempfile.TemporaryDirectory() as os.environ["TINYGRAD_EDU_CACHE"]:
+            times = [seconds(MODEL.format(network=network), "ours(network)()") for _ in range(4)]
+        print(f"| {row} | {times[0]:.2f} | {statistics.median(times[1:]):.2f} |", flush=True)

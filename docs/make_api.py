@@ -31,7 +31,7 @@ PLUMBING = {
     "remember",
 }
 PLUMBING |= {"remember", "replace", "sharing", "snapshot", "wrap", "packs", "packs_of"}
-PLUMBING |= {"unlisted_error"}
+PLUMBING |= {"base", "checked_update", "forget_graph", "hold"}
 CLASSES = [Value, Tensor, nn.Module, optim.Optimizer, optim.Scheduler, History]
 CLASSES += [models.ProbabilisticClassifier, models.Regressor, models.Autoencoder, datasets.Dataset]
 

@@ -20,5 +20,9 @@ def seeded():
     tg.manual_seed(0)
 
 
-def pytest_addoption(parser):
-    parser.addoption("--native", action="store_true", help="compile every compiler test with Numba")
+@pytest.fixture(autouse=True, scope="session")
+def kernel_cache(tmp_path_factory):
+    """The tests compile every kernel themselves, and leave the user's cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TINYGRAD_EDU_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        yield

@@ -49,7 +49,7 @@ def test_the_promised_names_exist(owner):
         ("nn.functional.hinge_loss", "score target"),
         ("nn.scalar.Neuron", "nin nonlin=True"),
         ("nn.scalar.MLP", "nin nouts"),
-        ("compile", "model optimizer loss=None"),
+        ("compile", "model optimizer=None loss=None frozen=False"),
         ("save", "model path optimizer=None"),
         ("load", "model path optimizer=None"),
         (

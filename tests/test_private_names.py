@@ -7,7 +7,6 @@ from pathlib import Path
 import tinygrad_edu as tg
 
 PACKAGE = Path(tg.__file__).parent
-EXEMPT = {"compiler"}  # it may use others' private names, but they may not use its own
 NAMED_TUPLE = {"_asdict", "_fields", "_make", "_replace"}  # these are public
 
 
@@ -62,7 +61,7 @@ def trespasses(sources):
         here = folder_of(path)
         foreign = [name for name in attributes(tree) if owners[name] and here not in owners[name]]
         foreign += [name for folder, name in imports(path, tree) if folder != here]
-        found |= {(path, name) for name in foreign if is_private(name) and here not in EXEMPT}
+        found |= {(path, name) for name in foreign if is_private(name)}
     return sorted(found)
 
 

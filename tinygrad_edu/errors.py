@@ -22,7 +22,7 @@ class TrackedError(TypeError, RuntimeError):
 
 
 class CompileError(RuntimeError):
-    """A training step does something that cannot be compiled."""
+    """A function or a training step does something that cannot be compiled."""
 
 
 class MissingExtra(ImportError):

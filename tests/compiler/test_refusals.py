@@ -1,7 +1,7 @@
 """What cannot be compiled, and what is wrong with a batch, is said clearly, and nothing changes."""
 
+import ast
 import math
-import random
 import subprocess
 import sys
 
@@ -20,12 +20,7 @@ erf = tg.Op("my erf", np.vectorize(math.erf), lambda g, out, x: g)
 branchy = tg.Op("branchy", lambda x: x * 2, lambda g, out, x: g if x.sum() > 0 else -g)
 
 
-heaviside = tg.Op("my step", np.heaviside, lambda g, out, x, at_zero: g, None)
-
-
-def halve_through_data(x, w):
-    w.data[:2] *= 0.5
-    return x * w
+spacing = tg.Op("my spacing", np.spacing, lambda g, out, x: g)
 
 
 def step_for(model, loss=F.cross_entropy):
@@ -40,17 +35,15 @@ def snapshot(model):
     ("f", "message"),
     [
         (lambda x, w: x * w if w.sum() > 0 else x, "`if`"),
-        (lambda x, w: x * w * w.sum().item(), "Python number"),
+        (lambda x, w: x * w * float(x.sum()), "Python number"),
         (lambda x, w: x * w * np.asarray(x.data)[0], "NumPy array"),
         (lambda x, w: x * w + x[x > 1].sum(), "boolean mask"),
+        (lambda x, w: x * w + F.one_hot(x[:, 0].long()).sum(), "NumPy's max"),
         (lambda x, w: sort(x * w), "'my sort'"),
-        (lambda x, w: heaviside(x * w, 0.5), "'my step'"),
-        (lambda x, w: (x * w).sum().backward() or x * w, "tg.gradients"),
-        (halve_through_data, "in-place mul of a view"),
+        (lambda x, w: spacing(x * w), "NumPy's spacing"),
         (lambda x, w: erf(x * w), "'my erf'"),
         (lambda x, w: branchy(x * w), "'branchy'"),
-        (lambda x, w: x * w * np.random.default_rng().random(3), "run again"),
-        (lambda x, w: sum((w * i).sin() for i in range(2000)) * x, "instructions"),
+        (lambda x, w: x * w * tg.Value(2.0), "Values"),
     ],
 )
 def test_what_cannot_be_compiled(f, message):
@@ -62,18 +55,27 @@ def test_what_cannot_be_compiled(f, message):
     assert type(model.weights[0].data) is np.ndarray
 
 
-def test_a_forward_that_changes_python_state():
+def test_a_call_that_is_too_long(monkeypatch):
+    monkeypatch.setattr("tinygrad_edu.compiler.tracing.tape.MOST_OPS", 500)
+    with pytest.raises(tg.CompileError, match="more than 500 ops"):
+        step_for(Function(lambda x, w: sum(w * i for i in range(500)) * x, (3,)))(X, Y)
+
+
+def test_a_call_that_fails_takes_back_its_assignments_and_draws():
     class Counter(nn.Linear):
         calls = 0
 
         def forward(self, x):
             self.calls += 1
-            return super().forward(x)
+            kept.append(F.dropout(x) * 0 + x)
+            return super().forward(x) if x.sum() > 0 else x
 
-    model = Counter(3, 3)
-    with pytest.raises(tg.CompileError, match="changes 'calls'"):
+    model, kept = Counter(3, 3), []
+    expected = tg.manual_seed(0) and tg.rand().item()
+    tg.manual_seed(0)
+    with pytest.raises(tg.CompileError, match="`if`"):
         step_for(model)(X, Y)
-    assert model.calls == 0
+    assert (model.calls, tg.rand().item(), kept[0].tolist()) == (0, expected, X.tolist())
 
 
 def test_bad_arguments():
@@ -81,7 +83,7 @@ def test_bad_arguments():
         step_for(nn.scalar.MLP(2, [1]))
     with pytest.raises(TypeError, match="no loss"):
         step_for(nn.Linear(3, 3), None)
-    with pytest.raises(tg.CompileError, match=r"step\(x, y\) first"):
+    with pytest.raises(tg.CompileError, match="Call it first"):
         _ = step_for(nn.Linear(3, 3)).source
     with pytest.raises(tg.ShapeError, match="expects 2 features"):
         step_for(nn.Linear(2, 3))(X, Y)
@@ -121,49 +123,12 @@ def test_a_loss_that_is_not_finite_is_returned_and_changes_nothing():
 def test_users_text_cannot_become_code():
     model = nn.Sequential({"a\nraise SystemExit #": nn.Linear(3, 3), "class": nn.Linear(3, 3)})
     model.append(Function(tg.Op("')\n1/0", np.arctan, lambda g, out, x: g).__call__))
-    assert math.isfinite(step_for(model)(X, Y))
+    step = step_for(model)
+    assert math.isfinite(step(X, Y))
+    assert {type(x) for x in ast.parse(step.source).body} == {ast.FunctionDef}
 
 
-def test_without_numba_the_error_names_the_extra():
-    code = "import sys; sys.modules['numba'] = None; import tinygrad_edu as tg; tg.compile(1, 2)"
+def test_without_llvmlite_the_error_names_the_extra():
+    code = "import sys; sys.modules['llvmlite'] = None; import tinygrad_edu as tg; tg.compile(1, 2)"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[fast]"' in result.stderr
-
-
-@pytest.mark.parametrize("coin", [random.random, np.random.rand, np.random.default_rng(0).random])
-def test_a_coin_flip_is_not_baked_in(coin):
-    with pytest.raises(tg.CompileError, match="run again"):
-        step_for(Function(lambda x, w: x * w if coin() < 2 else x, (3,)))(X, Y)
-
-
-def test_outer_state_that_the_step_changes_is_put_back():
-    count, counts = 0, np.zeros(1)
-
-    def counting(x, w):
-        nonlocal count
-        count += 1
-        counts[0] += 1
-        return x * w
-
-    with pytest.raises(tg.CompileError, match="an outer variable"):
-        step_for(Function(counting, (3,)))(X, Y)
-    assert (count, counts[0]) == (0, 0)
-
-
-def test_optimizers_that_cannot_be_compiled():
-    class Clipping(optim.SGD):
-        def step(self):
-            nn.utils.clip_grad_norm_(self.parameters, 1.0)
-            super().step()
-
-    class Forgetful(optim.SGD):
-        def update(self, p, g, state, lr, t):
-            self.last = g
-            return p - lr * g
-
-    model = nn.Linear(3, 3)
-    for kind, message in ((Clipping, r"step\(\) of its own"), (Forgetful, "changes 'last'")):
-        optimizer = kind(model.parameters())
-        with pytest.raises(tg.CompileError, match=message):
-            tg.compile(model, optimizer, F.cross_entropy)(X, Y)
-        assert not hasattr(optimizer, "last")

@@ -129,8 +129,13 @@ def test_a_new_dtype(twins):
     twins.step(X.astype(np.float32), Y, times=2)
 
 
-def test_new_labels_and_rates_do_not_retrace(twins, monkeypatch):
-    monkeypatch.delattr("tinygrad_edu.compiler.step.trace_step")
+def test_new_numbers_compile_nothing(twins, monkeypatch):
+    monkeypatch.delattr("tinygrad_edu.compiler.function.Program")
+    twins.both(CHANGES["attribute"])
+    twins.both(CHANGES["layer setting"])
+    twins.both(lambda m, o: setattr(m.layers[2], "negative_slope", 0.3))
+    twins.both(CHANGES["betas"])
+    twins.both(CHANGES["array written"])
     twins.both(CHANGES["learning rate"])
     twins.both(CHANGES["weights loaded"])
     twins.step(X[::-1], 1 - Y)
@@ -289,25 +294,6 @@ def test_slots_schedules_and_reloaded_code_are_seen():
     ):
         change()
         twins.step(X, Y)
-
-
-def test_what_the_step_never_reads_does_not_retrace(monkeypatch):
-    class Logged(nn.Linear):
-        def forward(self, x):
-            self.eval()
-            self.train()
-            return super().forward(x) * self.PENALTY
-
-        def report(self):
-            return PENALTY
-
-    model = Logged(3, 2)
-    model.PENALTY, model.losses = 1.0, []
-    step = tg.compile(model, optim.SGD(model.parameters(), 0.1), F.cross_entropy)
-    model.losses.append(step(X, Y))
-    monkeypatch.delattr("tinygrad_edu.compiler.step.trace_step")
-    monkeypatch.setitem(globals(), "PENALTY", 2.0)
-    assert step(X, Y) < model.losses[0]
 
 
 def test_a_module_of_settings_is_seen():

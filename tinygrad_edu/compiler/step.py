@@ -1,248 +1,224 @@
-"""`compile`: a whole training step as one call into machine code."""
+"""`compile`, and the training step, which is one more function to compile."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..engine import random
-from ..engine.grad_mode import enable_grad
-from ..engine.tensor import Tensor
+from ..engine.backward import seed, topological_order
+from ..engine.grad_mode import enable_grad, is_recording
+from ..engine.node import Node
+from ..engine.tensor import Tensor, as_tensor
 from ..engine.value import Value
 from ..errors import CompileError, ShapeError
 from ..nn.module import Module
-from ..ops.arrays import Array, numbers
+from ..ops import shapes
+from ..ops.arrays import Array, numbers, unwrap
+from ..ops.piecewise import isfinite
 from ..optim import Optimizer
-from .generate import SourceWriter
-from .instructions import Constant
-from .memory import allocate
-from .native import to_machine_code
-from .trace import FOREIGN_RANDOMNESS, trace_step
-from .watch import Watch
-from .weights import Weights
-
-MAX_PROGRAMS = 16  # batch shapes whose memory is kept
+from ..transforms.reverse import pull_back
+from .binding import Binding
+from .function import FAILED, CompiledFunction
+from .guard import Guard
+from .native.driver import lock
+from .tracing.ending import Ending
+from .tracing.session import Session
+from .tracing.tracer import Tracer
 
 
 def compile(
-    model: Module, optimizer: Optimizer, loss: Callable[..., Any] | None = None
-) -> "CompiledStep":
-    """Make a function `step(x, y)` that trains on one batch and returns the loss as a float.
+    model: Callable[..., Any],
+    optimizer: Optimizer | None = None,
+    loss: Callable[..., Any] | None = None,
+    frozen: bool = False,
+) -> Any:
+    """Turn a function of arrays and tensors, or a module, into machine code, to call as before.
 
-    It does what `zero_grad`, `loss(model(x), y)`, `backward` and `step` do, but leaves `.grad`
-    alone, and changes nothing if the loss is not finite. The first call compiles, which takes a few
-    seconds; `step.source` is then the generated code. `loss=None` means `model.loss`.
+    With an optimizer, make `step(x, y)`, which trains on one batch and returns the loss as a float.
+    That does what `zero_grad`, `loss(model(x), y)`, `backward` and `step` do, but leaves `.grad`
+    alone, and changes nothing if the loss is not finite. `loss=None` means `model.loss`.
 
+    Your own Python is run again at every call, without numbers, so the result is never stale.
+    `frozen=True` skips that: you vouch that it would do the same. `.source` shows the loops.
+
+    >>> compile(lambda x: (x * x).sum())(Tensor([3.0, 4.0]))
+    Tensor(25.)
     >>> from tinygrad_edu import nn, optim
     >>> model = nn.Linear(1, 1)
     >>> step = compile(model, optim.SGD(model.parameters(), lr=0.1), nn.functional.mse_loss)
     >>> step([[1.0]], [[3.0]]) > step([[1.0]], [[3.0]])
     True
     """
-    return CompiledStep(model, optimizer, loss)
-
-
-class Program:
-    """The machine code and the scratch memory for one shape of batch."""
-
-    def __init__(self, plan: SourceWriter, weights: Weights) -> None:
-        trace, dtype = plan.trace, plan.scratch.dtype
-        self.source, self.weights = plan.source, weights
-        self.train = to_machine_code(
-            plan.source, plan.weights.dtype, dtype, trace.x.dtype, trace.y.dtype
+    is_step = optimizer is not None or loss is not None
+    if not (
+        isinstance(model, Module) and isinstance(optimizer, Optimizer)
+        if is_step
+        else callable(model)
+    ):
+        raise TypeError(
+            "write compile(function), compile(model) or compile(model, optimizer, loss)"
         )
-        self.scratch = allocate(dtype)
-        self.draws = [
-            (plan.fields[d.instruction].of(self.scratch, d.instruction.shape), d)
-            for d in trace.draws
-        ]
-        self.has_given_up = False
-        for x, values in _constants(plan):
-            plan.fields[x].of(self.scratch, x.shape)[...] = values
+    parameters = model.parameters() if isinstance(model, Module) else []
+    if any(
+        isinstance(p, Value) for p in (*parameters, *(optimizer.parameters if optimizer else ()))
+    ):
+        raise CompileError(
+            "compile works on Tensors, but this model is made of Values. Use nn.Linear"
+        )
+    if is_step and loss is None and not hasattr(model, "loss"):
+        raise TypeError(
+            f"{type(model).__name__} has no loss of its own. Pass one, as in loss=F.mse_loss"
+        )
+    return (
+        CompiledStep(model, optimizer, loss, frozen) if is_step else CompiledFunction(model, frozen)
+    )
 
 
-def _constants(plan: SourceWriter) -> Iterator[tuple[Constant, Array]]:
-    return ((x, x.values) for x in plan.fields if isinstance(x, Constant))
+class CompiledStep(CompiledFunction):
+    """The backward pass and the update follow from the forward pass. So only the user's part of a
+    step needs checking, and if that goes as it did before, the rest is known."""
 
+    keeps_grads = False
 
-class _Replay:
-    """Stands in for the random generator, and repeats the draws of a step that gave up."""
-
-    def __init__(self, program: Program) -> None:
-        self._draws, self.source = iter(program.draws), self
-
-    def __getattr__(self, method: str) -> Callable[..., Array]:
-        return lambda *arguments: next(self._draws)[0].copy()
-
-
-class CompiledStep:
-    """See `compile`.
-
-    The machine code handles the ordinary case only. On anything else, such as a bad label or a NaN,
-    it stops before changing a weight, and the eager engine takes that step, or raises its error.
-    """
-
-    def __init__(
-        self, model: Module, optimizer: Optimizer, loss: Callable[..., Any] | None
-    ) -> None:
-        if not isinstance(model, Module) or not isinstance(optimizer, Optimizer):
-            raise TypeError(
-                "compile takes a module and an optimizer: compile(model, optimizer, loss)"
-            )
-        if loss is None and not hasattr(model, "loss"):
-            raise TypeError(
-                f"{type(model).__name__} has no loss of its own. Pass one, as in loss=F.mse_loss"
-            )
-        if any(isinstance(p, Value) for p in (*model.parameters(), *optimizer.parameters)):
-            raise CompileError(
-                "compile works on Tensors, but this model is made of Values. Use nn.Linear"
-            )
+    def __init__(self, model: Any, optimizer: Any, loss: Any, frozen: bool) -> None:
+        super().__init__(self._train, frozen)
         self.model, self.optimizer, self.loss = model, optimizer, loss
-        self._programs: dict[Any, Program] = {}
-        self._weights: dict[Any, Weights] = {}
-        self._watch = Watch(())
-        self._own: WeakValueDictionary[int, Tensor] = WeakValueDictionary()  # see `_trace`
-        self._latest: Program | None = None
-        self._one_loss = np.zeros(1)
+        self._known: Binding | None = None
+        self._marks: dict[str, object] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledStep, (self.model, self.optimizer, self.loss)  # a copy compiles afresh
+        return CompiledStep, (self.model, self.optimizer, self.loss, self.frozen)
 
-    @property
-    def source(self) -> str:
-        """The Python that was generated for the latest step."""
-        if self._latest is None:
-            raise CompileError("there is no code until the shapes are known. Call step(x, y) first")
-        return self._latest.source
+    def _roots(self) -> tuple[object, ...]:
+        return self.model, self.loss or self.model.loss, self.optimizer
 
     @property
     def may_draw(self) -> bool:
         """False once it is known that a step draws no random numbers."""
-        return self._latest is None or bool(self._latest.draws)
+        binding = self._latest
+        is_known = binding is not None and binding in self._bindings.values()
+        return not is_known or bool(binding.mark or binding.draws or binding.effects)  # type: ignore[union-attr]
 
     def __call__(self, x: Any, y: Any) -> float:
+        arrays = x, y
         if type(x) is not np.ndarray or type(y) is not np.ndarray:
-            x, y = _array(x), _array(y)
-        program = self._programs.get((x.shape, x.dtype, y.shape, y.dtype))
-        if program is None or not (self._watch.unchanged() and program.weights.refresh()):
-            x, y = _array(x), _array(y)
-            program = self._prepare(x, y)
-        if self._train(program, x, y, self._one_loss):
-            return self._one_loss.item()
-        return self._take_eagerly(program, x, y)
+            x, y = _batch(x), _batch(y)
+            arrays = unwrap(x), unwrap(y)
+        key = x.shape, x.dtype, y.shape, y.dtype, type(x), type(y)
+        with lock:
+            binding = self._bindings.get(key)
+            self._known = binding if binding is not None and binding.guard.holds() else None
+            if self._known is None or self._known.mark is not None:
+                x, y = (x, y) if self._known else (_batch(x), _batch(y))
+                key = x.shape, x.dtype, y.shape, y.dtype, *key[4:]
+                loss = self._check(key, lambda session: self._trace(session, [x, y]), [])
+            else:
+                self._latest, outputs = binding, self._known.repeat(arrays)
+                loss = FAILED if outputs is None else outputs[-1].item()
+            return self._give_up((x, y), {}) if loss is FAILED else loss  # type: ignore[no-any-return]
 
     def many(self, x: Array, y: Array, batch_size: int, steps: int) -> Array:
-        """Take steps on consecutive batches of x and y, going round again after the last, without
-        coming back to Python. Return their losses, stopping at one that is not finite."""
-        x, y = np.ascontiguousarray(_array(x)), np.ascontiguousarray(_array(y))
-        losses, done = np.empty(steps), 0
+        """Take steps on consecutive batches of x and y, going round again after the last, if
+        possible without coming back to Python. Return their losses, as far as one not finite."""
+        x, y = (np.ascontiguousarray(_batch(numbers(a))) for a in (x, y))
         if not 0 < batch_size <= len(x) == len(y) or len(x) % batch_size:
             raise ShapeError(f"{len(x)} and {len(y)} rows are not whole batches of {batch_size}")
+        losses, done, period = np.empty(steps), 0, len(x) // batch_size
         while done < steps:
-            start = done * batch_size % len(x)
-            program = self._prepare(x[:batch_size], y[:batch_size])
-            if program.draws:
-                count = 1
-            else:  # after a step that gave up, first finish that round
-                count = min(steps - done, (len(x) - start) // batch_size) if start else steps - done
-            taken = self._train(program, x[start:], y[start:], losses[done : done + count])
-            done += taken
-            if taken < count:
-                rows = slice(start := done * batch_size % len(x), start + batch_size)
-                losses[done] = self._take_eagerly(program, x[rows], y[rows])
+            rows = slice(start := done % period * batch_size, start + batch_size)
+            with lock:
+                losses[done] = loss = self(x[rows], y[rows])
                 done += 1
-                if not np.isfinite(losses[done - 1]):
+                if not math.isfinite(loss):
                     break
+                if done < steps and not self.may_draw:
+                    start = done % period  # from the middle of a round, go only to its end
+                    stop = min(steps, done + period - start) if start else steps
+                    rest = x[start * batch_size :], y[start * batch_size :]
+                    done += self._latest.burst(rest, period, losses[done:stop], batch_size)  # type: ignore[union-attr]
         return losses[:done]
 
-    def _train(self, program: Program, x: Array, y: Array, losses: Array) -> int:
-        self._latest, weights = program, program.weights
-        for field, draw in program.draws:
-            field[...] = getattr(random.source(), draw.method)(*draw.arguments)
-        taken = program.train(
-            weights.memory, program.scratch, x.ravel(), y.ravel(), losses, self.optimizer.lr
+    def _trace(self, session: Session, tree: list[Any]) -> Any:
+        x, y = [
+            Tensor.wrap(session.input(np.asarray(a, order="C")))
+            if type(a) is np.ndarray
+            else session.stand_in(a)
+            for a in tree
+        ]
+        self._meet_early(session)
+        return self._train(x, y, session)
+
+    def _train(self, x: Any, y: Any, session: Session | None = None) -> Any:
+        """One step, on tracers or on numbers."""
+        if not is_recording():
+            return enable_grad()(self._train)(x, y, session)
+        out = self.model(x if isinstance(x, Tensor) else Tensor(x))
+        if session and self._is_resumable("model", out, session):
+            return self._known
+        loss = (self.loss or self.model.loss)(out, as_tensor(y))
+        if not isinstance(loss, Node):
+            raise TypeError(f"the loss must be a Tensor, not {type(loss).__name__}")
+        if session and self._is_resumable("loss", loss, session):
+            return self._known
+        first_grad, parameters = seed(loss), self.optimizer.parameters
+        if session:
+            session.expect("", lambda: isfinite(loss.raw))
+        elif not math.isfinite(loss.item()):
+            return loss.item()
+        grads, before = (
+            pull_back(topological_order(loss), first_grad),
+            [p.raw_grad for p in parameters],
         )
-        for pack in weights.packs:
-            pack.steps += taken
-        return taken
-
-    def _loss_of(self, x: Any, y: Any) -> Any:
-        return (self.loss or self.model.loss)(self.model(x), y)  # type: ignore[attr-defined]
-
-    def _take_eagerly(self, program: Program, x: Array, y: Array) -> float:
-        buffers = [(t, t.snapshot()) for t in program.weights.written if not t.requires_grad]
-        grads = [p.raw_grad for p in self.optimizer.parameters]
-        loss = np.nan
         try:
-            with random.using(_Replay(program)), enable_grad():
-                node = self._loss_of(Tensor(x), Tensor(y))
-                loss = node.item()
-                if np.isfinite(loss):
-                    self.optimizer.zero_grad()
-                    node.backward()
-                    self.optimizer.step()
+            for p in parameters:
+                p.raw_grad = grads.get(p)
+            self.optimizer.step()
         finally:
-            for p, grad in zip(self.optimizer.parameters, grads, strict=True):
-                p.grad = grad
-            if not np.isfinite(loss):
+            for p, grad in zip(parameters, before, strict=True):
+                p.raw_grad = grad
+        return shapes.cast(loss, dtype=np.dtype(float)).item()
+
+    def _is_resumable(self, stage: str, node: Any, session: Session) -> bool:
+        """Note where the call has got to, and say whether the known one had got to just there."""
+        self._marks[stage] = None
+        if session.has_custom_ops or session.assigned or type(unwrap(node)) is not Tracer:
+            return False
+        tensors = [node, *session.met, *[x for _, x, _ in session.stand_ins.values()]]
+        held = [getattr(x.raw, "entry", None) for x in tensors]
+        place = session.node_numbers.get(node.order)
+        self._marks[stage] = mark = stage, session.last, place, held, list(map(id, session.met))
+        return self._known is not None and self._known.mark == mark
+
+    def _arm(self, binding: Binding, guard: Guard | None, ending: Ending, result: Any) -> bool:
+        if self._may_skip or not Guard(self.optimizer).is_complete:
+            return super()._arm(binding, guard, ending, result)
+        guard = Guard(self._roots()[1])
+        binding.mark = self._marks["model" if guard.is_complete else "loss"]
+        guard = guard if guard.is_complete else Guard()
+        binding.guard = guard.armed([*ending.met, *guard.tensors], ending.session.rates, False)
+        return binding.mark is not None
+
+    def _give_up(self, arguments: Any, options: Any) -> Any:
+        """A step that fails, or whose loss is not finite, must leave the buffers as they were."""
+        roots = [x for x in self._roots() if isinstance(x, Module)]
+        attributes = [(vars(x), vars(x).copy()) for root in roots for x in root.modules()]
+        buffers = [(t, t.snapshot()) for t in self._touched if not t.requires_grad]
+        loss = math.nan
+        try:
+            loss = super()._give_up(arguments, options)
+        finally:
+            if not math.isfinite(loss):
+                for now, then in attributes:
+                    now.update(then)
                 for tensor, data in buffers:
-                    tensor.replace(data)
-        if np.isfinite(loss) and not program.has_given_up:
-            # This batch was valid, but not like the traced one. Its own trace covers both kinds.
-            self._programs = {key: p for key, p in self._programs.items() if p is not program}
-            self._prepare(x, y).has_given_up = True
-        return float(loss)
-
-    def _prepare(self, x: Array, y: Array) -> Program:
-        """The program for this batch, with up-to-date weights. Trace again if anything changed."""
-        key = (x.shape, x.dtype, y.shape, y.dtype)
-        program, is_same = self._programs.get(key), self._watch.unchanged()
-        if is_same and program and (program.weights.refresh() or program.weights.adopt()):
-            return program
-        if program or not is_same or not 0 < len(self._programs) < MAX_PROGRAMS:
-            self._start_afresh()
-        plan = self._trace(x, y)
-        if _fingerprint(plan) != _fingerprint(self._trace(x, y)):
-            raise CompileError(FOREIGN_RANDOMNESS)
-
-        weights = Weights(self.optimizer, plan)
-        packs = [tuple(map(id, pack.parameters)) for pack in plan.trace.packs]
-        layout = (plan.weights.dtype, tuple(map(id, weights.written)), *packs)
-        shared = self._weights.get(layout)
-        if shared is None or not (shared.refresh() or shared.adopt()):
-            shared = self._weights[layout] = weights
-            weights.adopt()
-        self._programs[key] = Program(plan, shared)
-        return self._programs[key]
-
-    def _start_afresh(self) -> None:
-        if getattr(self.optimizer.step, "__func__", None) is not Optimizer.step:
-            raise CompileError(
-                f"{type(self.optimizer).__name__} has a step() of its own, which cannot be "
-                "compiled. Override update() instead"
-            )
-        self._programs, self._weights = {}, {}
-        self._watch = Watch((self.model, self.loss, self.optimizer))
-
-    def _trace(self, x: Array, y: Array) -> SourceWriter:
-        names = {tensor: name for name, tensor in reversed(self.model.state_nodes().items())}
-        tensors = {t: names.get(t) or t.label or "tensor" for t in self._watch.tensors}
-        trace = trace_step(self._loss_of, self.optimizer, tensors, self._watch, x, y)
-        # An attribute that forward assigns to is written in place, so it needs a tensor of its own.
-        shared = [change for change in trace.assigned if id(change.old) not in self._own]
-        for _, old, _, (attributes, name) in shared:
-            attributes[name] = Tensor(old, label=old.label)
-            self._own[id(attributes[name])] = attributes[name]
-        if shared:
-            self._start_afresh()
-        return self._trace(x, y) if shared else SourceWriter(trace)
+                    if not np.array_equal(tensor.raw, data):
+                        tensor.replace(data)
+        return loss
 
 
-def _fingerprint(plan: SourceWriter) -> Any:
-    return plan.source, [values.tobytes() for _, values in _constants(plan)]
-
-
-def _array(data: Any) -> Array:
+def _batch(data: Any) -> Any:
+    if isinstance(data, Tensor) and not data.requires_grad:
+        return data
     array: Array = numbers(data)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -8,6 +8,7 @@ A view is NumPy's view of its base's array, and is taken again whenever the base
 """
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 from weakref import ref
 
@@ -18,6 +19,7 @@ from ..ops import Op, arithmetic, shapes
 from ..ops.arrays import Array, Wrapper
 from ..ops.op import Options
 from .array_like import ArrayLike
+from .interpreter import announce
 from .logits import note_logit
 from .node import NO_OPTIONS
 from .operands import own_array
@@ -73,21 +75,19 @@ class Memory(ArrayLike):
     def data(self, data: Any) -> None:
         if data is self.raw:
             return  # t.data += x
+        announce(self)
         array = own_array(data, None)
         if self.dtype.kind == "f" and not (hasattr(data, "dtype") and array.dtype.kind == "f"):
             array = array.astype(self.dtype)
-        if not array.shape and type(array) is np.ndarray:
-            array = np.full(self.shape, array)
+        if not array.shape:
+            array = shapes.broadcast(array, shape=self.shape).copy()
         if array.shape != self.shape:
             self.raw_grad = None
         for view in self._own_views():  # as in PyTorch, they stay with the old numbers
             view._link = _LEFT_BEHIND
         self.raw, self._sealed, self._link = array, True, None
 
-    @property
-    def is_sealed(self) -> bool:
-        """Whether nothing will ever write to the array that the tensor holds now."""
-        return self._sealed
+    is_sealed = property(attrgetter("_sealed"), doc="Whether nothing will ever write to `raw`.")
 
     def snapshot(self) -> Any:
         """The numbers, in an array that nothing will ever write to."""
@@ -112,19 +112,28 @@ class Memory(ArrayLike):
         The views follow. An array that came from `.data` keeps the old numbers, and is read-only.
         `sealed=False` says that the caller will go on writing to the new array's memory.
         """
-        if self._link is _SHARED and type(array) is np.ndarray and array.dtype == self.dtype:
+        if type(array) is not np.ndarray:
+            announce(self)
+        elif self._link is _SHARED and array.dtype == self.dtype:
             self.raw[...] = array
             return
         if not self._sealed:
             for tensor in (self, *self._all_views()):
                 read_only(tensor.raw)
-        old, self.raw = self.raw, array
-        self._sealed, self._link = sealed, None
-        if self._views:
-            self.raw = laid_out_like(old, array) if sealed else array
-            for view in self._all_views():
-                base, op, options, _ = view._link
-                view.raw, view._sealed = op(base.raw, **options), sealed
+        self._link = None if type(array) is np.ndarray or self._link is not _SHARED else _SHARED
+        self.hold(laid_out_like(self.raw, array) if self._views and sealed else array, sealed)
+
+    def hold(self, array: Any, sealed: bool) -> None:
+        """Take a new array, and the views follow. Nothing is done about the old one."""
+        self.raw, self._sealed = array, sealed
+        for view in self._all_views() if self._views else ():
+            base, op, options, _ = view._link
+            view.raw, view._sealed = op(base.raw, **options), sealed
+
+    @property
+    def base(self) -> Self:
+        """The tensor whose memory this is: itself, unless it is a view."""
+        return self if self._link is None else self._root()[0]
 
     def _root(self) -> tuple[Self, str]:
         """The tensor whose memory this is, and why it cannot be written to from here, if so."""
@@ -227,7 +236,7 @@ def members(registry: Registry | None) -> list[Any]:
 
 def _is_view(array: Any, of: Any) -> bool:
     if isinstance(array, Wrapper):
-        array, of = array.raw, getattr(of, "raw", of)
+        return array.base is not None  # type: ignore[attr-defined]
     return not array.size or np.may_share_memory(array, of)
 
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
+from .interpreter import interpreting
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -71,6 +73,8 @@ def current() -> Generator:
 
 def source(generator: Generator | None = None) -> "np.random.Generator":
     """The `numpy.random.Generator` to draw from."""
+    if (other := interpreting()) is not None:
+        return other.source(generator)  # type: ignore[no-any-return]
     return (generator or _current.get()).source
 
 

@@ -81,6 +81,10 @@ def run_rule(op: Op, i: int, g: Any, operands: Sequence[Any], options: Options) 
             return share
     except ArithmeticError:
         pass
+    except Exception as error:
+        if not op.builtin:
+            error.add_note(f"That was in the rule for input {i} of the op {op.name!r}")
+        raise
     return rule(ieee(g), *map(ieee, operands), **options)
 
 

@@ -14,6 +14,7 @@ from ..ops.op import Options
 from ..ops.quiet import QUIET
 from . import memory, operands
 from .grad_mode import is_recording
+from .interpreter import announce, interpreting
 from .node import NO_OPTIONS, Node, next_order
 from .shares import as_saved, fitted, pass_back_with
 from .sums import NOTHING, Grads, added
@@ -57,10 +58,14 @@ class Tensor(Writable):
         self._lent = self._link = self._views = self._copy = self._logit = None
         self.inputs = self.saved = self.given = ()
         self.options, self._users = NO_OPTIONS, []
+        if type(array) is not ndarray:
+            announce(self)
 
     @staticmethod
     def apply(op: Op, given: tuple[Any, ...], options: Options) -> "Tensor":
         """Compute op(*given), and return a node that remembers how, if any operand is tracked."""
+        if (other := interpreting()) and (node := other.apply(op, given, options)) is not None:
+            return node  # type: ignore[no-any-return]
         inputs: list[Any] = []
         seen, is_tracked, is_ready = [], False, op.builtin
         for x in given:
@@ -139,12 +144,13 @@ class Tensor(Writable):
         """The gradient that `backward` found, as a NumPy array. It starts as None."""
         # Nodes may share one array, as the two sides of a sum do, until it is asked for.
         if self.raw_grad is not None and (self._lent is None or self._lent() is not self.raw_grad):
-            self.raw_grad = np.array(self.raw_grad, order="C")
+            self.raw_grad = self.raw_grad[...].copy("C")
             self._lent = ref(self.raw_grad)
         return self.raw_grad
 
     @grad.setter
     def grad(self, gradient: Any) -> None:
+        announce(self)
         if gradient is not None and gradient is not self.raw_grad:  # as it is after `t.grad *= 2`
             gradient = operands.own_array(gradient, self.dtype)
             if gradient.shape not in (self.shape, ()):
@@ -153,6 +159,12 @@ class Tensor(Writable):
                 )
             gradient = np.broadcast_to(gradient, self.shape)
         self.raw_grad = gradient
+
+    def forget_graph(self) -> None:
+        """If it is an op's result, become a constant."""
+        self._tracked, self._logit = self._tracked and self.op is None, None
+        self.op = self.scope = self.intermediates = None
+        self.inputs = self.saved = self.given = ()
 
     def retain_grad(self) -> None:
         """Nothing to do: every node keeps its gradient."""

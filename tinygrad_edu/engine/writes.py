@@ -15,9 +15,11 @@ from ..ops import Op, arithmetic, piecewise, powers
 from ..ops.arrays import as_array, dtype_of, numbers, shape_of, unwrap
 from ..ops.checks import require
 from ..ops.indexing import ARRAY, fill, put
+from ..ops.op import Options
 from ..ops.quiet import quietly
 from ..ops.shapes import cast, reshape
 from .grad_mode import is_recording
+from .interpreter import announce
 from .memory import UNLINKED, Memory, laid_out_like, members
 
 _BREADTH = {"b": 0, "u": 1, "i": 1, "f": 2}  # of each kind of dtype
@@ -89,6 +91,7 @@ class Writable(Memory):
 
     def _is_plain_write(self, value: Any, *arrays: Any) -> bool:
         """Whether NumPy can do it, with no gradient to carry. Raise if it cannot be done at all."""
+        announce(self)
         root, refusal = self._root()
         if refusal:
             raise GraphError(f"this tensor cannot be written to: {refusal}. Write to its .clone()")
@@ -122,18 +125,22 @@ class Writable(Memory):
         root: Any = self
         while root._link is not None and root._link.base is not None:
             view, (root, op, options, _) = root, root._link
-            if op.kind == "pick":
-                result = put(root, result, **options)
-            else:  # the rule of a rearrangement moves the elements back
-                result = op.rules[0](result, view, root, **options)
+            result = written_back(result, view, root, op, options)
         if result._tracked:
             _move_on(root, result)
-        if root._sealed or not type(root.raw) is type(result.raw) is np.ndarray:
+        if root._sealed or (type(root.raw) is np.ndarray and type(result.raw) is not np.ndarray):
             root.replace(laid_out_like(root.raw, result.raw))
         else:
             root.data[...] = result.raw
         for view in root._all_views() if result._tracked else ():
             _move_on(view, view._link.op(view._link.base, **view._link.options))
+
+
+def written_back(new: Any, view: Any, base: Any, op: Op, options: Options) -> Any:
+    """What base holds, once its view op(base) holds `new`. A rule moves the elements back."""
+    if op.kind == "pick":
+        return put(base, new, **options)
+    return op.rules[0](new, view, base, **options)  # type: ignore[misc]
 
 
 def _in_dtype(value: Any, dtype: np.dtype[Any]) -> Any:

@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..ops.arrays import Wrapper, innermost, shape_of, unwrap
+from ..functions import reducing
+from ..ops.arrays import Wrapper, shape_of, unwrap
+from ..ops.checks import require
 from ..ops.op import ieee
 from ..ops.piecewise import both, either, gate, isfinite, logical_not, where
 from ..ops.quiet import has_nan, quietly
@@ -33,14 +35,16 @@ class ZeroRule:
     def __init__(self, root: "Node", g: Any, operands_of: Operands = as_saved) -> None:
         self._operands_of = operands_of
         self._live: dict[Node | None, Any] = {root: unwrap(g) != 0}
-        result = innermost(root.saved[0] if root.op else root)
-        self._absorbs_overflow = bool(np.all(np.isfinite(result) | (innermost(g) == 0)))
+        result = root.saved[0] if root.op else root.raw
+        self._absorbs_overflow = reducing.all(either(isfinite(result), unwrap(g) == 0))
 
+    @quietly
     def shares(self, node: "Node", g: Any, wanted: Wanted) -> list[Any]:
         """Each input's share of g, once the pass has reached this node."""
         live = self._live.get(node, False)
-        if self._absorbs_overflow and np.any(np.isinf(innermost(node.saved[0]))):
-            live = both(live, either(unwrap(g) != 0, logical_not(_overflowed(node))))
+        if has_nan(node.saved[0] * 0.0):  # so it may be infinite
+            is_absorbed = both(_overflowed(node), self._absorbs_overflow)
+            live = both(live, either(unwrap(g) != 0, logical_not(is_absorbed)))
         return careful_shares(node, g, self._operands_of(node), wanted, live)
 
     def pass_back(self, node: "Node", g: Any, grads: Grads) -> None:
@@ -72,7 +76,7 @@ def _reach(node: Any, live: Any, wanted: Wanted) -> list[Any]:
     taint = where(live, np.nan, 0.0)
     if _is_aligned(node):
         return shares(node, taint, node.saved, wanted, mend=lambda share, i: gate(share, live))
-    tamed = [np.nan_to_num(x) if type(x) is np.ndarray else x for x in node.saved]
+    tamed = [np.nan_to_num(x) if hasattr(x, "shape") else x for x in node.saved]
     return [unwrap(share) for share in shares(node, taint, tamed, wanted)]
 
 
@@ -103,7 +107,9 @@ def careful_shares(
         if _is_aligned(node):
             return gate(share, either(live, unwrap(share) == unwrap(share)))
         if isinstance(unwrap(share), Wrapper):
-            return share  # there are no numbers to experiment on
+            # There are no numbers to experiment on.
+            require(unwrap(share) == unwrap(share), 0, complaint=FloatingPointError)
+            return share
         return _without_dead_outputs(share, node, i, g, operands, live)
 
     wanted = {*node.inputs} - {None} if wanted is None else wanted

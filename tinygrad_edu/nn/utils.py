@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ..engine.node import Node
 from ..engine.tensor import Tensor
+from ..functions.reducing import norm
+from ..ops.arrays import as_array
+from ..ops.piecewise import where
 from ..ops.quiet import quietly
+from ..ops.shapes import stack
 
 __all__ = ["clip_grad_norm_"]
 
@@ -27,10 +29,12 @@ def clip_grad_norm_(
         raise ValueError(f"max_norm must be at least 0, not {max_norm}")
     listed = [parameters] if isinstance(parameters, Node) else list(parameters)
     reached = [p for p in dict.fromkeys(listed) if p.raw_grad is not None]
-    flat = np.concatenate([[0.0], *(p.grad for p in reached)], axis=None)
-    total: Tensor = Tensor(flat).norm(norm_type)
+    # The norm of the gradients' norms. Those of Values are plain floats, and go in as they are.
+    norms = [norm(p.raw_grad, norm_type) for p in reached if isinstance(p, Tensor)]
+    norms.append(norm([0.0, *(p.grad for p in reached if not isinstance(p, Tensor))], norm_type))
+    total = norm(stack(*[as_array(x).astype(float) for x in norms], dim=0), norm_type)
     scale = max_norm / (total.item() + 1e-6)
-    if scale < 1:
-        for p in reached:
-            p.grad *= scale
-    return total
+    scale = where(scale < 1, scale, 1.0)
+    for p in reached:
+        p.grad *= scale
+    return Tensor(total)

@@ -12,9 +12,15 @@ from .op import ArrayOp, Op, Options
 from .piecewise import absolute, gate, maximum, minimum, relu, where
 from .reductions import count, deviation, largest, reduce_sum, total, unreduce
 
+
+def _leaky_relu(x: Array, slope: float) -> Any:
+    is_quicker = type(x) is np.ndarray and 0 < slope <= 1
+    return maximum(x, slope * x) if is_quicker else where(x > 0, x, slope * x)
+
+
 leaky_relu = Op(
     "leaky_relu",
-    lambda x, slope: maximum(x, slope * x) if 0 < slope <= 1 else where(x > 0, x, slope * x),
+    _leaky_relu,
     lambda g, out, x, slope: gate(g, x > 0) + gate(slope * g, x <= 0),
 )
 

@@ -26,6 +26,7 @@ class Wrapper:
     __slots__ = ()
     precedence: ClassVar[int] = 0  # among an op's operands, the highest one is asked
     is_node: ClassVar[bool] = False
+    is_array: ClassVar[bool] = False  # whether it stands for a NumPy array, and has no numbers
     raw: Any  # what it wraps. This is for reading: it must not be written to, or kept
 
     def apply(self, op: "Op", operands: tuple[Any, ...], options: "Options") -> Any:
@@ -46,13 +47,6 @@ def unwrap(x: object) -> Any:
 def numbers(x: object) -> Any:
     """The same, as an array."""
     return as_array(unwrap(x))
-
-
-def innermost(x: object) -> Any:
-    """The plain numbers inside any number of wrappers."""
-    while isinstance(x, Wrapper):
-        x = x.raw
-    return x
 
 
 def as_array(data: object) -> Any:

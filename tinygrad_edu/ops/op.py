@@ -167,4 +167,6 @@ def ieee(x: Any) -> Any:
 
 def own_copies(values: Sequence[Any]) -> list[Any]:
     """A custom op works on copies, so that `g[x < 0] = 0` cannot spoil an array that others use."""
-    return [x.copy() if type(x) is np.ndarray else x for x in values]
+    return [
+        x.copy() if type(x) is np.ndarray or getattr(x, "is_array", False) else x for x in values
+    ]

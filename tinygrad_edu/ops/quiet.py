@@ -38,6 +38,6 @@ def has_nan(x: object) -> bool:
     if type(x) is np.ndarray and x.size:
         flat = x if x.ndim < 3 else x.ravel("K")
         return math.isnan(flat.item(flat.argmax()))  # argmax stops at a NaN
-    return (
-        has_nan(x.raw) if isinstance(x, Wrapper) else isinstance(x, np.floating) and math.isnan(x)
-    )
+    if isinstance(x, Wrapper):
+        return x.has_nan() if x.is_array else has_nan(x.raw)  # type: ignore[attr-defined]
+    return isinstance(x, np.floating) and math.isnan(x)

@@ -1,14 +1,14 @@
 """What all optimizers share. A subclass supplies only `update`."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.interpreter import interpreting
 from ..engine.node import Node
 from ..engine.value import Value
 from ..errors import GraphError, ShapeError
@@ -64,16 +64,6 @@ class Optimizer:
     def lr(self, lr: float) -> None:
         self._lr = in_range("the learning rate", lr)
 
-    @contextmanager
-    def standing_in_for_lr(self, stand_in: Any) -> Iterator[None]:
-        """For a while, let `lr` be something other than a number, such as a compiler's tracer."""
-        lr = self._lr
-        try:
-            self._lr = stand_in
-            yield
-        finally:
-            self._lr = lr
-
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
         for p in self.parameters:
@@ -86,20 +76,24 @@ class Optimizer:
     def step(self) -> None:
         """Update every parameter that has a gradient and is not frozen."""
         active = [p for p in self.parameters if p.raw_grad is not None and p.requires_grad]
+        if (other := interpreting()) is not None:
+            return other.step(self, active)
         for pack in self.packs_of(active):
             state, t = pack.state, pack.steps + 1
-            moved = self.update(pack.flat, pack.gradient(), state, self._lr, t)
-            if len(state) > len(self.memory):
-                raise self.unlisted_error(state)
-            pack.assign(moved)
+            pack.assign(self.checked_update(pack.values(), pack.gradient(), state, self._lr, t))
             pack.steps = t
             if t % 64 == 0:
-                pack.state = {name: without_subnormals(x) for name, x in state.items()}
+                state |= {name: without_subnormals(x) for name, x in state.items()}
 
-    def unlisted_error(self, state: Iterable[str]) -> TypeError:
-        """The error for an `update` that added names to its `state`."""
-        names = [name for name in state if name not in self.memory]
-        return TypeError(f"{type(self).__name__} must list {names} in its `memory` to keep them")
+    def checked_update(self, p: Any, g: Any, state: dict[str, Any], lr: Any, t: Any) -> Any:
+        """`update`, and an error for the slips that are made in writing one."""
+        moved = self.update(p, g, state, lr, t)
+        if moved is None:
+            raise TypeError(f"{type(self).__name__}.update must return the new parameters")
+        if len(state) > len(self.memory):
+            names = [name for name in state if name not in self.memory]
+            raise TypeError(f"{type(self).__name__} must list {names} in its `memory` to keep them")
+        return moved
 
     @property
     def packs(self) -> list[Pack]:
@@ -109,7 +103,7 @@ class Optimizer:
     def packs_of(self, active: list[Any]) -> list[Pack]:
         """These parameters in as few packs as possible. Usually they are the last step's packs."""
         same = len(active) == len(self._active) and all(map(is_, active, self._active))
-        if not (same and all(map(Pack.is_current, self._packs))):
+        if not (same and all(map(Pack.fits, self._packs))):
             self._unpack()
             groups: dict[Any, list[Any]] = {}
             for p in active:

@@ -19,7 +19,7 @@ class Pack:
     """Parameters of one kind and dtype that have all taken the same number of steps."""
 
     def __init__(self, parameters: list[Any], states: list[State], steps: int) -> None:
-        self.parameters, self.steps = parameters, steps
+        self.parameters, self.clock = parameters, np.array(steps, np.int64)
         self.of_values = isinstance(parameters[0], Value)
         self.dtype = parameters[0].dtype
         edges = accumulate((math.prod(p.shape) for p in parameters), initial=0)
@@ -27,8 +27,16 @@ class Pack:
             (slice(*span), p.shape) for span, p in zip(pairwise(edges), parameters, strict=True)
         ]
         self.state = {name: self.join([state[name] for state in states]) for name in states[0]}
-        self.flat = self.join([p.raw for p in parameters])
+        self.flat: Array | None = None  # the parameters' numbers, while those are the `pieces`
         self.pieces: list[Any] = []  # what each parameter was last given
+
+    @property
+    def steps(self) -> int:
+        return self.clock.item()
+
+    @steps.setter
+    def steps(self, steps: int) -> None:
+        self.clock[()] = steps
 
     def join(self, pieces: list[Any]) -> Array:
         if self.of_values:
@@ -40,6 +48,9 @@ class Pack:
             return flat.tolist()  # type: ignore[no-any-return]
         return [flat[span].reshape(shape) for span, shape in self.places]
 
+    def values(self) -> Array:
+        return self.join(list(map(_DATA, self.parameters))) if self.flat is None else self.flat
+
     def gradient(self) -> Array:
         return self.join(list(map(_GRAD, self.parameters)))
 
@@ -50,6 +61,11 @@ class Pack:
         for i, parameter in enumerate(self.parameters):
             parameter.replace(self.pieces[i])
 
-    def is_current(self) -> bool:
-        """False once anything else has written to a parameter, or been handed its `.data`."""
-        return bool(self.pieces) and all(map(is_, map(_DATA, self.parameters), self.pieces))
+    def fits(self) -> bool:
+        """False once a parameter has another shape or dtype."""
+        if self.pieces and all(map(is_, map(_DATA, self.parameters), self.pieces)):
+            return True
+        if self.pieces:  # something else has written to one, or been handed its `.data`
+            self.flat, self.pieces = None, []
+        pairs = zip(self.parameters, self.places, strict=True)
+        return all(p.shape == shape and p.dtype == self.dtype for p, (_, shape) in pairs)

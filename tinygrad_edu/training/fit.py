@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import copy_context
-from typing import Any
+from typing import Any, Literal
 
 from ..datasets.dataset import Dataset
 from ..errors import DataError, ShapeError
@@ -30,7 +30,7 @@ def fit(
     validation: Dataset | tuple[Data, Data] | Data | None = None,
     patience: int | None = None,
     progress: bool | None = None,
-    compile: bool = False,
+    compile: bool | Literal["frozen"] = False,
     *,
     scheduler: Scheduler | None = None,
     callback: Callable[[History], Any] | None = None,
@@ -44,7 +44,7 @@ def fit(
     validation  a pair (x, y) or a Dataset, whose loss is recorded after each epoch.
     patience    stop once that many epochs bring no lower validation loss; keep the best weights.
     progress    whether to show a bar. None means only in a terminal or a notebook.
-    compile     run the steps as `tg.compile` makes them.
+    compile     run the steps as `tg.compile` makes them; "frozen" gives it `frozen=True`.
     scheduler   a learning-rate schedule, stepped after each epoch.
     callback    called with the history after each epoch. It may return True to stop.
     snapshots   keep the weights before training and after each epoch, or every so many epochs.
@@ -80,7 +80,7 @@ def fit(
         held_out = Batches(*read_pair(*pair, dtype, "validation "), batch_size, False, least)
 
     with in_mode(modules, training=True):
-        step = _compiled(objective, optimizer) if compile else objective.descent(optimizer)
+        step = _compiled(objective, optimizer, compile) if compile else objective.descent(optimizer)
         run = Run(
             objective, optimizer, step, batches, held_out, patience, scheduler, callback,
             int(snapshots),
@@ -107,10 +107,10 @@ def _train_until_done_or_interrupted(run: Run, epochs: int, progress: bool | Non
             interrupted = True
 
 
-def _compiled(objective: Objective, optimizer: Optimizer) -> Step:
+def _compiled(objective: Objective, optimizer: Optimizer, how: bool | str) -> Step:
     from ..compiler.step import compile
 
-    step: Step = compile(objective.model, optimizer, objective.loss)
+    step: Step = compile(objective.model, optimizer, objective.loss, how == "frozen")
     return step
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine.backward import topological_order
 from ..engine.grad_mode import enable_grad, is_grad_enabled
+from ..engine.interpreter import interpreting
 from ..engine.node import Node
 from ..engine.shares import Operands, operands_as_nodes
 from ..engine.tensor import Tensor, as_tensor
@@ -94,7 +95,8 @@ def variable(x: Any) -> Node:
     if isinstance(x, Node) and x.requires_grad:
         return identity(x)
     x = unwrap(x)
-    return Value(x) if isinstance(x, float | int | np.integer) else Tensor(x, requires_grad=True)
+    is_number = isinstance(x, float | int | np.integer) and not interpreting()
+    return Value(x) if is_number else Tensor(x, requires_grad=True)
 
 
 def _stand_in(x: Node) -> Node:
@@ -105,7 +107,7 @@ def _stand_in(x: Node) -> Node:
 def plain(x: Any) -> Any:
     """A float or an array."""
     array = numbers(x)
-    return np.array(array) if array.shape else float(array)
+    return array.copy() if array.shape else array.astype(float).item()
 
 
 def shaped_like(derivative: Any, x: Node) -> Any:

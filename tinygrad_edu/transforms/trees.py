@@ -17,8 +17,12 @@ def holds_arrays(x: Any) -> bool:
     if isinstance(x, list | tuple):
         if hasattr(x, "_fields") or len(set(map(is_container, x))) > 1:  # no array is like these
             return True
-        return any(isinstance(item, np.ndarray | Tensor) or holds_arrays(item) for item in x)
+        return any(_is_array(item) or holds_arrays(item) for item in x)
     return isinstance(x, dict)
+
+
+def _is_array(x: Any) -> bool:
+    return isinstance(x, np.ndarray | Tensor) or getattr(x, "is_array", False)
 
 
 def is_container(x: Any) -> bool:

@@ -1,0 +1,87 @@
+"""Knowing, without running any Python, that a call would go just as the last one did.
+
+That is possible only for this library's own classes, whose attributes are the whole truth.
+"""
+
+from collections.abc import Iterable
+from functools import partial, reduce
+from operator import attrgetter, iadd, is_
+from types import FunctionType, MethodType
+from typing import Any, Self
+
+import numpy as np
+
+from ..engine.tensor import Tensor
+from ..nn.module import Module
+from ..optim import Optimizer
+
+_PACKAGE = __name__.partition(".")[0] + "."
+_RAW, _TRACKED = attrgetter("raw"), attrgetter("requires_grad")
+
+
+class Guard:
+    """`is_complete` says whether what the roots do depends on nothing but what it watches."""
+
+    def __init__(self, *roots: object) -> None:
+        self.tensors: list[Tensor] = []
+        self.is_complete = True
+        self._views: list[Iterable[Any]] = []  # live views of attributes and lists
+        self._seen: set[int] = set()
+        self._look(roots)
+
+    def _look(self, x: Any) -> None:
+        if id(x) in self._seen:
+            return
+        parts: Any = ()
+        if isinstance(x, Tensor):
+            self.tensors.append(x)
+        elif isinstance(x, Module):
+            self._seen.add(id(x))
+            self._views.append(vars(x).values())
+            is_ours = _is_ours(type(x))
+            self.is_complete &= is_ours
+            parts = vars(x).values() if is_ours else [*x.children(), *x.state_nodes().values()]
+        elif isinstance(x, Optimizer):
+            self.is_complete &= _is_ours(type(x)) and not any(map(callable, vars(x).values()))
+        elif isinstance(x, list | tuple | dict):
+            parts = x.values() if isinstance(x, dict) else x
+            self._views += [] if isinstance(x, tuple) else [parts]
+        elif isinstance(x, MethodType | partial):
+            parts = (
+                (x.func, x.args, x.keywords) if isinstance(x, partial) else (x.__func__, x.__self__)
+            )
+        elif isinstance(x, FunctionType):
+            self.is_complete &= x.__globals__["__name__"].startswith(_PACKAGE) and not x.__closure__
+        else:
+            self.is_complete &= isinstance(x, int | float | str | np.generic | None)
+        for part in parts:
+            self._look(part)
+
+    def armed(self, tensors: list[Tensor], optimizers: Iterable[Optimizer], grads: bool) -> Self:
+        """Note how things stand. A new learning rate is no change, since it is an input."""
+        self.tensors, self._graded, self._rates = tensors, [], []
+        for optimizer in optimizers:
+            if _is_ours(type(optimizer)):
+                place = len(self._now()) + list(vars(optimizer)).index("_lr")
+                self._rates.append((place, vars(optimizer)))
+            self._views += [vars(optimizer).values(), optimizer.parameters]
+            self._views += [pack.state.values() for pack in optimizer.packs]
+        self._graded = tensors * grads
+        self._then = self._now()
+        return self
+
+    def _now(self) -> list[Any]:
+        now = reduce(iadd, self._views, [*map(_RAW, self.tensors), *map(_TRACKED, self.tensors)])
+        if self._graded:  # a pass adds to a gradient, unless it is None
+            now += [x.raw_grad is None for x in self._graded]
+        return now
+
+    def holds(self) -> bool:
+        for place, attributes in self._rates:
+            self._then[place] = attributes["_lr"]
+        now = self._now()
+        return len(now) == len(self._then) and all(map(is_, now, self._then))
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith(_PACKAGE)

@@ -1,0 +1,1 @@
+"""From a call of the user's Python to a tape of ops."""
