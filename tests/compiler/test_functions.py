@@ -1,6 +1,7 @@
 """`tg.compile(f)` is called as f is, and does what f does."""
 
 import copy
+import operator
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,6 +45,10 @@ CALLS = {
     "item": (lambda x: (x.sum().item(), x.argmax().item(), (x > 0).any().item()), Tensor(X)),
     "layouts": (lambda a, b: a @ b, np.asfortranarray(X), W[::-1]),
     "integers": (lambda n: (n // 2, n % -3, n // 0, -n, n * n > 4), Tensor([-7, 0, 5])),
+    "reachability": (lambda a: a @ a.T, X > 0),
+    "root of a count": (lambda n: n.sum().item() ** 0.5, Tensor([1, 2])),
+    "scalars": (lambda x: (operator.imul(x[0], 5), x, np.round(x * 7, -1)), np.arange(1, 4)),
+    "view and base": (lambda x: (lambda y: (y[0], y.__iadd__(1)))(x * 2), Tensor(X)),
     "grad": (tg.grad(cost), {"w": W, "b": np.ones(2)}, X),
     "grad of a list": (tg.grad(lambda p: (p[0] @ p[1]).sum()), [X, W]),
     "value and grad": (tg.value_and_grad(cost), {"w": W, "b": np.ones(2)}, X),

@@ -16,6 +16,7 @@ from tinygrad_edu.compiler.tracing.session import Session
 from tinygrad_edu.nn import functional as F
 
 X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.array([0, 1, 1, 0, 1, 0])
+TURNS = iter(())
 
 
 def both_ways(run):
@@ -219,3 +220,34 @@ def test_fit_runs_the_users_python_at_every_step_unless_frozen(how):
     model = Function(lambda x, w: calls.append(1) or x * w, (3,))
     tg.fit(model, sgd(model), X, Y, F.cross_entropy, 10, 2, compile=how)
     assert len(calls) == (30 if how is True else 1)
+
+
+def clamped(x, w):
+    w.data = np.clip(w.data, -1, 1)
+    return x * w[0]
+
+
+def thawed_late(x, w):
+    out = x * w[0]
+    w.requires_grad_(next(TURNS) != 3)
+    return out + tg.zeros(1, requires_grad=True)
+
+
+@pytest.mark.parametrize("forward", [clamped, thawed_late, lambda x, w: x * w[next(TURNS) % 4]])
+def test_a_forward_that_handles_its_weights(forward):
+    def run(make_step):
+        globals()["TURNS"], model = iter(range(99)), Function(forward, (4, 3))
+        step = make_step(model, sgd(model), F.cross_entropy)
+        losses = [step(X, Y) for _ in range(4 if forward is thawed_late else 9)]
+        return losses + model.weights[0].flatten().tolist()
+
+    both_ways(run)
+
+
+def test_a_models_loss_may_be_replaced():
+    model = Function(lambda x, w: x * w, (3,))
+    model.loss, step = None, None
+    for model.loss in [F.mse_loss] * 3 + [F.l1_loss]:
+        step = step or tg.compile(model, sgd(model))
+        expected = model.loss(model(X), X).item()
+        assert step(X, X) == pytest.approx(expected)

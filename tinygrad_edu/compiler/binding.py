@@ -37,7 +37,7 @@ class Binding:
         self.slots += [scratch] * len(program.outputs) + program.constants
         slot = {entry: i for i, entry in enumerate(session.inputs, driver.FIRST_INPUT)}
         self.draws: list[Any] = [(slot[entry], *details) for entry, *details in session.draws]
-        self.rates = [(x, session.inputs[entry]) for x, entry in session.rates.items()]
+        self.rates = session.rates
         self._run = driver.runner()
 
     def give(self, inputs: Collection[Array]) -> None:

@@ -125,6 +125,10 @@ class CompiledFunction:
                 interpreter.reset(token)
             is_resumed = type(result) is Binding  # see `CompiledStep`
             ending = Ending(session, result, not is_resumed)
+            if ending.complaint:
+                raise CompileError(
+                    f"the call writes to an argument that {ending.complaint}. Write to a copy of it"
+                )
             self._touched = ending.met
             binding = self._latest = result if is_resumed else self._bind(session, ending)
             if is_resumed:

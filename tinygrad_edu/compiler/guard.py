@@ -51,16 +51,18 @@ class Guard:
                 (x.func, x.args, x.keywords) if isinstance(x, partial) else (x.__func__, x.__self__)
             )
         elif isinstance(x, FunctionType):
-            self.is_complete &= x.__globals__["__name__"].startswith(_PACKAGE) and not x.__closure__
+            self.is_complete &= (
+                x.__globals__.get("__name__", "").startswith(_PACKAGE) and not x.__closure__
+            )
         else:
             self.is_complete &= isinstance(x, int | float | str | np.generic | None)
         for part in parts:
             self._look(part)
 
-    def armed(self, tensors: list[Tensor], optimizers: Iterable[Optimizer], grads: bool) -> Self:
+    def armed(self, tensors: list[Tensor], rates: list[tuple[Optimizer, Any]], grads: bool) -> Self:
         """Note how things stand. A new learning rate is no change, since it is an input."""
         self.tensors, self._graded, self._rates = tensors, [], []
-        for optimizer in optimizers:
+        for optimizer, _ in rates:
             if _is_ours(type(optimizer)):
                 place = len(self._now()) + list(vars(optimizer)).index("_lr")
                 self._rates.append((place, vars(optimizer)))

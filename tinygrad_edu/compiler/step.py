@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,21 +102,28 @@ class CompiledStep(CompiledFunction):
         return not is_known or bool(binding.mark or binding.draws or binding.effects)  # type: ignore[union-attr]
 
     def __call__(self, x: Any, y: Any) -> float:
-        arrays = x, y
         if type(x) is not np.ndarray or type(y) is not np.ndarray:
             x, y = _batch(x), _batch(y)
-            arrays = unwrap(x), unwrap(y)
         key = x.shape, x.dtype, y.shape, y.dtype, type(x), type(y)
         with lock:
             binding = self._bindings.get(key)
-            self._known = binding if binding is not None and binding.guard.holds() else None
-            if self._known is None or self._known.mark is not None:
-                x, y = (x, y) if self._known else (_batch(x), _batch(y))
-                key = x.shape, x.dtype, y.shape, y.dtype, *key[4:]
-                loss = self._check(key, lambda session: self._trace(session, [x, y]), [])
-            else:
-                self._latest, outputs = binding, self._known.repeat(arrays)
+            known = self._known = binding if binding is not None and binding.guard.holds() else None
+            if known and known.mark is None:
+                self._latest = known
+                outputs = known.repeat(
+                    (x, y) if key[4] is key[5] is np.ndarray else (unwrap(x), unwrap(y))
+                )
                 loss = FAILED if outputs is None else outputs[-1].item()
+            else:
+                if not (
+                    known
+                    and key[4] is key[5] is np.ndarray
+                    and x.flags.c_contiguous
+                    and y.flags.c_contiguous
+                ):
+                    x, y = _batch(x), _batch(y)
+                    key = x.shape, x.dtype, y.shape, y.dtype, *key[4:]
+                loss = self._check(key, partial(self._trace, tree=[x, y]), [])
             return self._give_up((x, y), {}) if loss is FAILED else loss  # type: ignore[no-any-return]
 
     def many(self, x: Array, y: Array, batch_size: int, steps: int) -> Array:
@@ -140,13 +148,11 @@ class CompiledStep(CompiledFunction):
         return losses[:done]
 
     def _trace(self, session: Session, tree: list[Any]) -> Any:
-        x, y = [
-            Tensor.wrap(session.input(np.asarray(a, order="C")))
-            if type(a) is np.ndarray
-            else session.stand_in(a)
-            for a in tree
-        ]
-        self._meet_early(session)
+        x, y = tree
+        x = Tensor.wrap(session.input(x)) if type(x) is np.ndarray else session.stand_in(x)
+        y = session.input(y) if type(y) is np.ndarray else session.stand_in(y)
+        if self._early:
+            self._meet_early(session)
         return self._train(x, y, session)
 
     def _train(self, x: Any, y: Any, session: Session | None = None) -> Any:
@@ -182,12 +188,18 @@ class CompiledStep(CompiledFunction):
     def _is_resumable(self, stage: str, node: Any, session: Session) -> bool:
         """Note where the call has got to, and say whether the known one had got to just there."""
         self._marks[stage] = None
-        if session.has_custom_ops or session.assigned or type(unwrap(node)) is not Tracer:
+        if (
+            session.has_custom_ops
+            or session.assigned
+            or type(getattr(node, "raw", 0)) is not Tracer
+        ):
             return False
-        tensors = [node, *session.met, *[x for _, x, _ in session.stand_ins.values()]]
-        held = [getattr(x.raw, "entry", None) for x in tensors]
-        place = session.node_numbers.get(node.order)
-        self._marks[stage] = mark = stage, session.last, place, held, list(map(id, session.met))
+        for _, batch, entry in session.stand_ins.values():
+            if batch.raw.entry is not entry:
+                return False
+        held = [(id(x), x.requires_grad, getattr(x.raw, "entry", None)) for x in session.met]
+        place = session.last, node.raw.entry, session.node_numbers.get(node.order)
+        self._marks[stage] = mark = stage, place, held, self.loss or self.model.loss
         return self._known is not None and self._known.mark == mark
 
     def _arm(self, binding: Binding, guard: Guard | None, ending: Ending, result: Any) -> bool:
@@ -221,4 +233,4 @@ def _batch(data: Any) -> Any:
     if isinstance(data, Tensor) and not data.requires_grad:
         return data
     array: Array = numbers(data)
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    return np.asarray(array, array.dtype.newbyteorder("="), order="C")

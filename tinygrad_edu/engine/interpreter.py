@@ -12,10 +12,10 @@ class Interpreter(Protocol):
         """The result of an op on tensors, or None to leave it to the engine."""
 
     def meet(self, tensor: Any) -> None:
-        """The tensor is about to be changed, or has been made from a wrapper."""
+        """The tensor is about to be changed or handed out, or has been made from a wrapper."""
 
     def note(self, attributes: dict[str, Any], name: str) -> None:
-        """A module's attribute is about to be assigned to."""
+        """An attribute of a module, an optimizer or a generator is about to be assigned to."""
 
     def source(self, generator: Any) -> Any:
         """What to draw random numbers from."""
@@ -31,3 +31,8 @@ interpreting = interpreter.get
 def announce(tensor: Any) -> None:
     if (other := interpreting()) is not None:
         other.meet(tensor)
+
+
+def note(owner: object, name: str) -> None:
+    if (other := interpreting()) is not None:
+        other.note(vars(owner), name)

@@ -19,7 +19,7 @@ from ..ops import Op, arithmetic, shapes
 from ..ops.arrays import Array, Wrapper
 from ..ops.op import Options
 from .array_like import ArrayLike
-from .interpreter import announce
+from .interpreter import announce, interpreting
 from .logits import note_logit
 from .node import NO_OPTIONS
 from .operands import own_array
@@ -66,6 +66,7 @@ class Memory(ArrayLike):
     @property
     def data(self) -> Array:
         """The numbers, as a NumPy array. Writing to it changes the tensor, and no earlier graph."""
+        announce(self)
         root, refusal = self._root()
         if root._link is None and (root._sealed or not _is_writable(root.raw)):
             root.replace(shapes.copied(root.raw), sealed=False)
@@ -112,15 +113,17 @@ class Memory(ArrayLike):
         The views follow. An array that came from `.data` keeps the old numbers, and is read-only.
         `sealed=False` says that the caller will go on writing to the new array's memory.
         """
-        if type(array) is not np.ndarray:
-            announce(self)
-        elif self._link is _SHARED and array.dtype == self.dtype:
+        if self._sealed and not (self._link or self._views or interpreting()):
+            self.raw, self._sealed = array, sealed
+            return
+        announce(self)
+        is_plain = type(array) is type(self.raw) is np.ndarray
+        if self._link is _SHARED and is_plain and array.dtype == self.dtype:
             self.raw[...] = array
             return
-        if not self._sealed:
-            for tensor in (self, *self._all_views()):
-                read_only(tensor.raw)
-        self._link = None if type(array) is np.ndarray or self._link is not _SHARED else _SHARED
+        for tensor in () if self._sealed else (self, *self._all_views()):
+            read_only(tensor.raw)
+        self._link = _SHARED if self._link is _SHARED and not is_plain else None
         self.hold(laid_out_like(self.raw, array) if self._views and sealed else array, sealed)
 
     def hold(self, array: Any, sealed: bool) -> None:

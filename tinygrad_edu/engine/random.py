@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
-from .interpreter import interpreting
+from .interpreter import interpreting, note
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,11 +22,13 @@ class Generator:
     """
 
     def __init__(self, seed: int | None = None) -> None:
+        note(self, "_seed")
         self._seed = seed
         self._source: np.random.Generator | None = None
 
     def manual_seed(self, seed: int) -> Self:
         """Restart the stream from a seed."""
+        note(self, "_source")
         self._seed, self._source = seed, _numpy_generator(seed)
         return self
 

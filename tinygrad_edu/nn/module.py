@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.interpreter import interpreting
+from ..engine.interpreter import note
 from ..engine.node import Node, next_order
 from ..engine.tensor import Tensor
 from ..engine.value import Value
@@ -85,8 +85,7 @@ class Module:
                 f"{name} would stop being a parameter, and so stop learning. Change its .data, "
                 "update it under tg.no_grad(), or assign an nn.Parameter"
             )
-        if (other := interpreting()) is not None:
-            other.note(vars(self), name)
+        note(self, name)
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, tensor: Data | None) -> None:

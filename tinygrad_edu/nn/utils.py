@@ -34,7 +34,7 @@ def clip_grad_norm_(
     norms.append(norm([0.0, *(p.grad for p in reached if not isinstance(p, Tensor))], norm_type))
     total = norm(stack(*[as_array(x).astype(float) for x in norms], dim=0), norm_type)
     scale = max_norm / (total.item() + 1e-6)
-    scale = where(scale < 1, scale, 1.0)
-    for p in reached:
-        p.grad *= scale
+    if type(scale) is not float or scale < 1:  # a compiled call cannot look
+        for p in reached:
+            p.grad = p.raw_grad * where(scale < 1, scale, 1.0)
     return Tensor(total)

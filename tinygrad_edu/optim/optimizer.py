@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.interpreter import interpreting
+from ..engine.interpreter import interpreting, note
 from ..engine.node import Node
 from ..engine.value import Value
 from ..errors import GraphError, ShapeError
@@ -62,6 +62,7 @@ class Optimizer:
 
     @lr.setter
     def lr(self, lr: float) -> None:
+        note(self, "_lr")
         self._lr = in_range("the learning rate", lr)
 
     def zero_grad(self, set_to_none: bool = True) -> None:

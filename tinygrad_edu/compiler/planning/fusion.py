@@ -70,7 +70,7 @@ class Fusion:
     def _grouped(self, writes: Sequence[Any]) -> list[list[tuple[View, View]]]:
         """Writes that read one another's targets, as Adam's three do, go in one kernel."""
         groups = {}
-        for whole, value in writes:
+        for whole, value in [write for write in writes if write[0].node.size]:
             parts = value.node.parts if value.layout == packed(value.node.size) else {}
             for at, x in (parts or {whole.layout: value}).items():
                 # The copy can be made earlier, if x is in an input that is overwritten first.

@@ -99,7 +99,7 @@ def _stack(low: Lowering, out: Form, *parts: Any, dim: int) -> View:
 def _matmul(low: Lowering, out: Form, a: Any, b: Any) -> Any:
     if a.shape[-1] == 0:
         return np.zeros(out.shape, out.dtype)
-    dtype = np.float64 if products.is_long(a, b) else out.dtype
+    dtype = np.float64 if products.is_long(a, b) or out.dtype.kind == "b" else out.dtype
     a, b = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
     if a.shape[-1] == 1:
         return a * b

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
+from operator import call, is_not
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,10 +36,14 @@ _NOTHING_YET = np.empty(0)
 
 def _fill(tensor: Tensor, leaves: tuple[Tensor, ...], array: Array) -> Tensor:
     """If the tensor depends on tracked leaves, it must not pass for a constant."""
-    tensor.replace(array)
+    tensor.hold(array, True)
     if leaves:
         tensor.remember(COMPILED, leaves, (array, *[x.raw for x in leaves]), {})
     return tensor
+
+
+def _give_grad(tensor: Tensor, grad: Array) -> None:
+    tensor.requires_grad_().raw_grad = grad
 
 
 def _plain(form: Form, array: Array) -> Any:
@@ -54,12 +60,15 @@ class Ending:
     A call is *regular* if running its program again would do all that it did.
     """
 
+    complaint = ""  # about an argument that is written to
+
     def __init__(self, session: Session, result: Any, lists_changes: bool) -> None:
         self.session, self.is_regular = session, not session.assigned
         self.writes: list[tuple[Entry, Entry]] = []  # (an input, what to overwrite it with)
         self.outputs: list[tuple[Entry, Effect]] = []  # for what was there before the call
         self.kept: list[tuple[Entry, Effect]] = []  # for what is new, which needs them in any case
         self.lent: list[tuple[Tensor, Array]] = []
+        self.cleared: list[Tensor] = []  # whose gradients are None
         self.makers: dict[int, tuple[int, Effect]] = {}  # of a twin of each, from an output
         self.met: dict[Tensor, tuple[Any, ...]] = {}
         self._restore(lists_changes)
@@ -67,6 +76,8 @@ class Ending:
         for reference in reversed(session.made):
             if (tensor := reference()) is not None:
                 self._release(tensor)
+        if not lists_changes and not any(map(is_not, map(call, session.tracers), repeat(None))):
+            return
         results = leaves(result, is_container)
         for x in results:
             if type(x) is Tracer:
@@ -82,7 +93,9 @@ class Ending:
             now, grad_now, has_moved_on = tensor.raw, tensor.raw_grad, tensor.op is not op
             if has_moved_on:
                 tensor.forget_graph()
-            tensor.raw_grad = None if grad_now is None else grad
+            tensor.raw_grad = grad
+            if grad_now is None:
+                self.cleared.append(tensor)
             is_new = grad_now is not grad and getattr(grad_now, "entry", 0) is not grad_entry
             if is_new and grad_now is not None:
                 self._output(grad_now, partial(setattr, tensor, "raw_grad"))
@@ -92,17 +105,29 @@ class Ending:
                     self._list_change(tensor, entry, now, now is tracer, has_moved_on)
         self.writes += [(old, x.entry) for x, old in session.cells.values() if x.entry is not old]
         for argument, stand_in, entry in session.stand_ins.values():
-            if session.traced(unwrap(stand_in)).entry is not entry:
-                self._output(unwrap(stand_in), partial(argument.__setitem__, ...))
+            if getattr(stand_in, "raw_grad", None) is not None and stand_in.op is None:
+                self._output(stand_in.raw_grad, partial(_give_grad, argument))
                 self.is_regular = False
+            if session.traced(unwrap(stand_in)).entry is not entry:
+                self._write_back(argument, stand_in, entry)
         session.met, session.cells, session.stand_ins = {}, {}, {}
+
+    def _write_back(self, argument: Any, stand_in: Any, entry: Entry) -> None:
+        new, given = unwrap(stand_in), [unwrap(x) for x, _, _ in self.session.stand_ins.values()]
+        given += [raw for raw, *_ in self.session.met.values()]
+        if sum(np.may_share_memory(unwrap(argument), x) for x in given) > 1:
+            self.complaint = "shares its memory with another input"
+        if getattr(stand_in, "op", None) or (new.shape, new.dtype) != entry.form[:2]:
+            self.complaint = "is left with a graph, or another shape or dtype"
+        self._output(new, partial(argument.__setitem__, ...))
+        self.is_regular = False
 
     def _list_change(
         self, tensor: Tensor, entry: Entry, now: Any, is_in_place: bool, has_moved_on: bool
     ) -> None:
         inputs, new = self.session.inputs, self.session.traced(now).entry
         is_the_users = not (tensor.is_sealed or is_storage(tensor.raw))  # who may hold on to it
-        self.is_regular &= inputs[entry] is tensor.raw or not is_the_users
+        self.is_regular &= type(now) is Tracer and (inputs[entry] is tensor.raw or not is_the_users)
         if has_moved_on or new.form[:2] != entry.form[:2]:
             self.is_regular = False
             self._output(now, partial(_fill, tensor, self._leaves() * has_moved_on))
@@ -129,7 +154,7 @@ class Ending:
         if type(raw) is Tracer:
             leaves = () if tensor.op is None else self._leaves()
             tensor.forget_graph()
-            tensor.replace(_NOTHING_YET)
+            tensor.data = _NOTHING_YET
             fill = partial(_fill, tensor, leaves)
             self._keep(tensor, raw.entry, fill, lambda x: _fill(Tensor.wrap(x), leaves, x))
 
@@ -147,6 +172,8 @@ class Ending:
     def complete(self, outputs: list[Array]) -> None:
         for (_, fill), array in zip(self.kept, outputs[len(self.outputs) :], strict=True):
             fill(array)
+        for tensor in self.cleared:
+            tensor.raw_grad = None
         for tensor, array in self.lent:
             if tensor.raw is not array:
                 tensor.replace(read_only(array), sealed=False)

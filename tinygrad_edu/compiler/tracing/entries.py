@@ -14,6 +14,8 @@ from .forms import Form
 class Entry:
     """An op's call, or an input if `op` is None. An argument is an entry or a constant."""
 
+    weight: tuple[Any, Any] = None, None  # the array that was last met here, and its tracer
+
     def __init__(
         self,
         before: "Entry | None" = None,

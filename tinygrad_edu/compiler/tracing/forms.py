@@ -10,6 +10,7 @@ import numpy as np
 from ...ops import Op, checks
 from ...ops.arrays import NUMBERS, Shape, Wrapper, as_array, dtype_of
 from ...ops.op import Options
+from ...ops.piecewise import where
 from ...ops.quiet import quietly
 
 
@@ -77,6 +78,8 @@ def _run(op: Op, operands: Sequence[Any], options: Options) -> Form:
 
     examples = list(map(example, operands))
     out = op(*examples, **{name: example(x) for name, x in options.items()})
+    if op is where and type(out) in NUMBERS:  # its type must not depend on which is chosen
+        out = np.where(*examples).item()
     array = np.asarray(out)
     strides = None if array.flags.c_contiguous else array.strides
     is_view = op.aliases and np.may_share_memory(array, examples[0])

@@ -42,7 +42,7 @@ class Session(Tape):
         self.made: list[ref[Tensor]] = []
         self.stand_ins: dict[int, tuple[Any, Any, Entry]] = {}  # (argument, stand-in, input)
         self.cells: dict[int, tuple[Tracer, Entry]] = {}  # an optimizer's arrays, by their ids
-        self.rates: dict[Optimizer, Entry] = {}
+        self.rates: list[tuple[Optimizer, Array]] = []
         self.assigned: list[tuple[dict[str, Any], str, Any]] = []
         self.draws: list[tuple[Any, ...]] = []  # (input, generator, method, arguments)
         self.states: dict[Any, Any] = {}  # of the random generators, before their first draws
@@ -58,19 +58,28 @@ class Session(Tape):
     def meet(self, tensor: Any) -> None:
         if tensor.order > self.start:
             return self.made.append(ref(tensor))
-        if not isinstance(tensor, Tensor) or tensor in self.met:
+        if tensor in self.met or not isinstance(tensor, Tensor):
             return
-        raw, is_sealed, grad = tensor.raw, tensor.is_sealed, tensor.raw_grad
-        tracer = self.input(raw, not tensor.requires_grad) if tensor.base is tensor else None
-        entries = None if tracer is None else tracer.entry, None
+        raw, grad, is_steady = tensor.raw, tensor.raw_grad, not tensor.requires_grad
+        array, tracer = self.last.weight
+        if array is raw and tracer.entry.is_steady == is_steady:  # the usual case, in training
+            self.last, tracer.tape, tracer.views = tracer.entry, self, None
+            self.inputs[self.last], is_sealed = raw, True
+        elif tensor.base is not tensor:  # a view follows its base
+            tracer = None
+        else:
+            here, tracer = self.last, self.input(raw, is_steady)
+            is_sealed = tensor.is_sealed or is_storage(raw)
+            if is_storage(raw):
+                here.weight = raw, tracer
+                self.tracers.pop()  # it is not the user who keeps it
+        grad_entry = None
         if grad is not None and self.keeps_grads:
             tensor.raw_grad = self.input(np.asarray(grad))
-            entries = entries[0], tensor.raw_grad.entry
-        self.met[tensor] = raw, is_sealed, tensor.op, grad, tracer, *entries
-        if tracer is None:  # a view follows its base
-            self.meet(tensor.base)
-        else:
-            tensor.hold(tracer, is_sealed or is_storage(raw))
+            grad_entry = tensor.raw_grad.entry
+        entry = None if tracer is None else tracer.entry
+        self.met[tensor] = raw, tensor.is_sealed, tensor.op, grad, tracer, entry, grad_entry
+        self.meet(tensor.base) if tracer is None else tensor.hold(tracer, is_sealed)
         if tensor.op is not None:  # a gradient may flow on into the graph that it came with
             for node in topological_order(tensor, lambda x: x is tensor or x not in self.met):
                 self.meet(node)
@@ -81,13 +90,13 @@ class Session(Tape):
         is_traced = is_tracked = False
         is_ready = op.builtin
         for x in given:
-            node = None
+            node = number = None
             if isinstance(x, Node):
                 if type(x.raw) is not Tracer:
                     self.meet(x)
                 if x.requires_grad:
-                    node, is_tracked = x, True
-                x = x.snapshot() if type(x.raw) is Tracer else x.raw
+                    node, is_tracked, number = x, True, numbers.setdefault(x.order, len(numbers))
+                x = x.raw if type(x.raw) is not Tracer or x.is_sealed else x.raw.copy()  # type: ignore[attr-defined]
             elif type(x) is Tracer:
                 x = x.copy()
             if type(x) is Tracer:
@@ -96,7 +105,7 @@ class Session(Tape):
                 is_ready = False
             seen.append(x)
             inputs.append(node)
-            wiring.append(None if node is None else numbers.setdefault(node.order, len(numbers)))
+            wiring.append(number)
         if not is_traced:
             return None
         is_recorded = is_tracked and op.rules != () and is_recording()
@@ -130,15 +139,14 @@ class Session(Tape):
         for p in active:
             self.meet(p)
         lr = self.input(np.array(optimizer.lr), is_number=True)
-        self.has_looked |= optimizer in self.rates  # the Python may have changed it in between
-        self.rates[optimizer] = lr.entry
+        self.rates.append((optimizer, self.inputs[lr.entry]))
         for pack in optimizer.packs_of(active):
             for name, x in pack.state.items():
                 is_shared = any(x is y for other, y in pack.state.items() if other < name)
                 pack.state[name] = own(x.copy() if is_shared else x)
             cells = {name: self.writable(x) for name, x in pack.state.items()}
             state, clock = {name: x.copy() for name, x in cells.items()}, self.writable(pack.clock)
-            clock += 1
+            clock[...] = clock + 1
             p, g = (
                 side_by_side(*[self.traced(getattr(x, field)) for x in pack.parameters])
                 for field in ("raw", "raw_grad")
@@ -157,7 +165,7 @@ class Session(Tape):
         self.assigned.append((attributes, name, attributes.get(name, _ABSENT)))
 
     def undo(self) -> None:
-        """Take back the draws, and the assignments to modules."""
+        """Take back the draws, and the assignments."""
         rewind(self.states)
         for attributes, name, value in reversed(self.assigned):
             attributes[name] = value

@@ -96,7 +96,7 @@ class Tape(Recorder):
         settings = options and {k: x.entry if type(x) is Tracer else x for k, x in options.items()}
         key = op, sources, settings, mark
         if (entry := self._follow(key)) is None:
-            if self._is_moving_slice(op, sources):
+            if not mark and self._is_moving_slice(op, sources):
                 self.has_looked, whole = True, self.inputs[sources[0]]
                 result = self.input(np.array(op(whole, **options)), sources[0].is_steady)
                 result.be_view_of(operands[0], op, options)

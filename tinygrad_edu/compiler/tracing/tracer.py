@@ -52,11 +52,11 @@ def _looking(purpose: str, use: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _in_place(op: Op) -> Callable[["Tracer", Any], Any]:
-    """`x += y` changes an array, for all who hold it, but makes a new Python number."""
+    """`x += y` changes an array, for all who hold it, but makes a new number."""
 
     def update(self: "Tracer", other: Any) -> Any:
         result = op(self, other)
-        if self.form.is_number or type(result) is not Tracer:
+        if not self.shape or type(result) is not Tracer:
             return result
         if result.shape != self.shape:
             raise ValueError(f"an array of shape {self.shape} cannot hold one of {result.shape}")
@@ -164,7 +164,7 @@ class Tracer(ArrayOperand):
         return shaping.permute(self, *axes) if axes else self.T
 
     def round(self, decimals: int = 0) -> Any:
-        return np.rint(self * 10.0**decimals) / 10.0**decimals if self.dtype.kind == "f" else self
+        return (np.rint(self * 10.0**decimals) / 10.0**decimals).astype(self.dtype)
 
     def dot(self, other: Any) -> Any:
         if not all(len(shape_of(x)) in (1, 2) for x in (self, other)):
@@ -193,6 +193,7 @@ class Tracer(ArrayOperand):
         _looking("turning a tensor into a Python number", f) for f in (float, int)
     )
     __index__ = _looking("turning a tensor into a Python number", lambda x: x.__index__())
+    __round__ = _looking("turning a tensor into a Python number", round)
     __array__ = _looking("turning a tensor into a NumPy array", np.array)
     repeat = _looking("NumPy's repeat", np.repeat)  # which is not PyTorch's
 
