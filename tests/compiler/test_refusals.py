@@ -52,7 +52,7 @@ def test_what_cannot_be_compiled(f, message):
     with pytest.raises(tg.CompileError, match=message):
         step_for(model)(X, Y)
     assert snapshot(model) == before
-    assert type(model.weights[0].data) is np.ndarray
+    assert type(model.weights[0].raw) is np.ndarray
 
 
 def test_a_call_that_is_too_long(monkeypatch):

@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import tinygrad_edu as tg
+from tests.pytorch.compare import assert_same, compare, normal
 
 
 def dense(nn):
@@ -61,3 +62,32 @@ def test_a_file_from_torch_save_is_refused_with_the_way_to_make_one(tmp_path):
     torch.save(torch.nn.Linear(1, 1).state_dict(), tmp_path / "weights.pt")
     with pytest.raises(ValueError, match=r"weights\.pt.*safetensors\.torch\.save_file"):
         tg.load(tg.nn.Linear(1, 1), tmp_path / "weights.pt")
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickle_is_named_as_one(tmp_path, zipped):
+    torch.save({"epoch": 3}, tmp_path / "run.pt", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(ValueError, match=r"run\.pt.*pickle.*safetensors\.torch\.save_file"):
+        tg.load(tmp_path / "run.pt")
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, tg.tensor])
+def test_a_saved_state_dict_loads_in_pytorch(tmp_path, wrap):
+    weights = dense(tg.nn).state_dict()
+    tg.save({name: wrap(x) for name, x in weights.items()}, tmp_path / "model.pt")
+    theirs = dense(torch.nn).double()
+    theirs.load_state_dict(load_file(tmp_path / "model.pt"))
+    assert_same(weights, theirs.state_dict())
+
+
+@pytest.mark.parametrize("location", [None, "cpu", {"cuda:0": "cpu"}, lambda storage, _: storage])
+def test_what_comes_back(tmp_path, location):
+    def there_and_back(lib):
+        w = lib.tensor(normal(2, 3), requires_grad=True)
+        with (tmp_path / "run.pt").open("wb") as file:
+            lib.save({"w": w, "more": [normal(2), (w.T * 2, "text", None)], 3: 0.5}, file)
+        found = lib.load(tmp_path / "run.pt", location, weights_only=False)
+        array, pair = found["more"]
+        return found, found["w"].requires_grad, type(array).__name__, type(pair).__name__
+
+    compare(there_and_back)

@@ -32,6 +32,7 @@ def everything(model, optimizer):
     return {
         "weights": bits(model.state_dict()),
         "settings": saved["settings"],
+        "groups": saved["param_groups"],
         "steps": saved["steps"],
         "averages": [bits(state) for state in saved["state"]],
         "schedule": optimizer.scheduler and optimizer.scheduler.state_dict(),

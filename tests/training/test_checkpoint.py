@@ -112,7 +112,7 @@ def test_without_an_optimizer_the_file_is_the_state_dict_alone(path):
     tg.save(model, str(path))
     assert bits(load_file(path)) == bits(model.state_dict())
     with safe_open(path, "np") as file:
-        assert file.metadata() == {"tinygrad_edu.format_version": "1"}
+        assert file.metadata()["tinygrad_edu.format_version"] == "1"
 
 
 def test_the_weights_of_a_checkpoint_load_alone(saved):
@@ -185,8 +185,8 @@ BAD_FILES = [
     (lambda p: p.write_bytes(pickle.dumps({"0.weight": [1]})), "not a safetensors file"),
     (write_bfloat16, "0.bias is of type BF16"),
     (
-        edited(lambda a, m, r: m.update({"tinygrad_edu.format_version": "2"})),
-        "version is '2'.*Upgrade",
+        edited(lambda a, m, r: m.update({"tinygrad_edu.format_version": "3"})),
+        "version is '3'.*Upgrade",
     ),
     (edited(lambda a, m, r: a.pop("4.bias")), "lack 4.bias"),
     (edited(lambda a, m, r: a.update(spare=np.ones(1))), "extra spare"),
@@ -229,7 +229,7 @@ def test_wrong_paths_and_arguments(path):
     with pytest.raises(OSError, match="folder"):
         tg.save(model, path.parent)
     with pytest.raises(TypeError, match=r"tg.save\(model, path.*dict"):
-        tg.save(model.state_dict(), path)
+        tg.save(model.state_dict(), path, optim.SGD(model.parameters()))
     assert not list(path.parent.iterdir())
 
 

@@ -41,9 +41,9 @@ class Binding:
         self._run = driver.runner()
 
     def give(self, inputs: Collection[Array]) -> None:
-        """Put in new first inputs, and today's learning rate."""
-        for optimizer, rate in self.rates:
-            rate[()] = optimizer.lr
+        """Put in new first inputs, and today's learning rates."""
+        for _, group, rate in self.rates:
+            rate[()] = group["lr"]
         self.slots[driver.FIRST_INPUT : driver.FIRST_INPUT + len(inputs)] = inputs
 
     def run(self, times: int = 1) -> int:

@@ -59,14 +59,15 @@ class Guard:
         for part in parts:
             self._look(part)
 
-    def armed(self, tensors: list[Tensor], rates: list[tuple[Optimizer, Any]], grads: bool) -> Self:
+    def armed(self, tensors: list[Tensor], rates: list[Any], grads: bool) -> Self:
         """Note how things stand. A new learning rate is no change, since it is an input."""
         self.tensors, self._graded, self._rates = tensors, [], []
-        for optimizer, _ in rates:
+        for optimizer, group, _ in rates:
             if _is_ours(type(optimizer)):
-                place = len(self._now()) + list(vars(optimizer)).index("_lr")
-                self._rates.append((place, vars(optimizer)))
-            self._views += [vars(optimizer).values(), optimizer.parameters]
+                self._rates.append((len(self._now()) + list(group).index("lr"), group))
+            self._views += [group.values(), group["params"]]
+        for optimizer in {optimizer for optimizer, _, _ in rates}:
+            self._views += [vars(optimizer).values(), optimizer.param_groups]
             self._views += [pack.state.values() for pack in optimizer.packs]
         self._graded = tensors * grads
         self._then = self._now()
@@ -79,8 +80,8 @@ class Guard:
         return now
 
     def holds(self) -> bool:
-        for place, attributes in self._rates:
-            self._then[place] = attributes["_lr"]
+        for place, group in self._rates:
+            self._then[place] = group["lr"]
         now = self._now()
         return len(now) == len(self._then) and all(map(is_, now, self._then))
 

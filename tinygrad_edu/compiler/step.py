@@ -113,7 +113,7 @@ class CompiledStep(CompiledFunction):
                 outputs = known.repeat(
                     (x, y) if key[4] is key[5] is np.ndarray else (unwrap(x), unwrap(y))
                 )
-                loss = FAILED if outputs is None else outputs[-1].item()
+                loss: Any = FAILED if outputs is None else outputs[-1].item()
             else:
                 if not (
                     known

@@ -1,18 +1,40 @@
 """Optimizers and learning-rate schedules."""
 
-from . import schedulers as lr_scheduler
+from . import lr_scheduler
+from .groups import Setting
+from .lbfgs import LBFGS
+from .lr_scheduler import (
+    CosineAnnealingLR,
+    ExponentialLR,
+    LambdaLR,
+    LinearLR,
+    MultiStepLR,
+    OneCycleLR,
+    ReduceLROnPlateau,
+    Scheduler,
+    StepLR,
+)
 from .optimizer import Optimizer
-from .schedulers import CosineAnnealingLR, Scheduler, StepLR
-from .updates import SGD, Adam, AdamW, RMSprop
+from .updates import SGD, Adadelta, Adagrad, Adam, AdamW, RMSprop
 
 __all__ = [
+    "LBFGS",
     "SGD",
+    "Adadelta",
+    "Adagrad",
     "Adam",
     "AdamW",
     "CosineAnnealingLR",
+    "ExponentialLR",
+    "LambdaLR",
+    "LinearLR",
+    "MultiStepLR",
+    "OneCycleLR",
     "Optimizer",
     "RMSprop",
+    "ReduceLROnPlateau",
     "Scheduler",
+    "Setting",
     "StepLR",
     "lr_scheduler",
 ]

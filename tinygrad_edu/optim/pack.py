@@ -16,10 +16,11 @@ _DATA, _GRAD = attrgetter("raw"), attrgetter("raw_grad")
 
 
 class Pack:
-    """Parameters of one kind and dtype that have all taken the same number of steps."""
+    """Parameters of one group, kind and dtype that have all taken the same number of steps."""
 
-    def __init__(self, parameters: list[Any], states: list[State], steps: int) -> None:
+    def __init__(self, parameters: list[Any], states: list[State], steps: int, group: int) -> None:
         self.parameters, self.clock = parameters, np.array(steps, np.int64)
+        self.group = group  # its position in `param_groups`
         self.of_values = isinstance(parameters[0], Value)
         self.dtype = parameters[0].dtype
         edges = accumulate((math.prod(p.shape) for p in parameters), initial=0)

@@ -1,13 +1,24 @@
 """The update rules. Each is written once, and serves Values, Tensors and compiled steps."""
 
-from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
-from ..engine.node import Node
 from ..ops.arrays import Array
-from .optimizer import Optimizer, in_range
+from .groups import Params, Setting, in_range
+from .optimizer import Optimizer
 from .pack import State
+
+_fraction = partial(in_range, below=1)
+
+
+def _flag(name: str, value: object) -> bool:
+    return bool(value)
+
+
+def _two_fractions(name: str, pair: tuple[float, float]) -> tuple[float, float]:
+    first, second = pair
+    return _fraction(f"{name}[0]", first), _fraction(f"{name}[1]", second)
 
 
 class SGD(Optimizer):
@@ -21,9 +32,12 @@ class SGD(Optimizer):
     0.5
     """
 
+    memory = ("momentum_buffer",)
+    momentum, dampening, weight_decay, nesterov = Setting(), Setting(), Setting(), Setting(_flag)
+
     def __init__(
         self,
-        params: Iterable[Node],
+        params: Params,
         lr: float = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
@@ -33,21 +47,19 @@ class SGD(Optimizer):
         super().__init__(params, lr)
         if nesterov and (momentum <= 0 or dampening):
             raise ValueError("nesterov=True needs momentum above 0, and no dampening")
-        self.momentum = in_range("momentum", momentum)
-        self.dampening = in_range("dampening", dampening)
-        self.weight_decay = in_range("weight_decay", weight_decay)
+        self.momentum = momentum
+        self.dampening = dampening
+        self.weight_decay = weight_decay
         self.nesterov = nesterov
-
-    memory = ("momentum_buffer",)
 
     def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
         if self.weight_decay:
             g = g + self.weight_decay * p
-        if self.momentum:
-            state["momentum_buffer"] *= self.momentum
-            state["momentum_buffer"] += g * (1 - self.dampening * (t > 1)) if self.dampening else g
-            velocity = state["momentum_buffer"]
-            g = g + self.momentum * velocity if self.nesterov else velocity
+        if momentum := self.momentum:
+            velocity, dampening = state["momentum_buffer"], self.dampening
+            velocity *= momentum
+            velocity += g * (1 - dampening * (t > 1)) if dampening else g
+            g = g + momentum * velocity if self.nesterov else velocity
         return p - lr * g
 
 
@@ -65,20 +77,20 @@ class Adam(Optimizer):
     """
 
     memory = ("exp_avg", "exp_avg_sq")
+    betas, eps, weight_decay = Setting(_two_fractions), Setting(), Setting()
 
     def __init__(
         self,
-        params: Iterable[Node],
+        params: Params,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
     ) -> None:
         super().__init__(params, lr)
-        first, second = betas
-        self.betas = in_range("betas[0]", first, below=1), in_range("betas[1]", second, below=1)
-        self.eps = in_range("eps", eps)
-        self.weight_decay = in_range("weight_decay", weight_decay)
+        self.betas = betas
+        self.eps = eps
+        self.weight_decay = weight_decay
 
     def decay(self, p: Array, g: Array, lr: float) -> tuple[Array, Array]:
         """Weight decay, as the gradient of a penalty on p²."""
@@ -92,7 +104,8 @@ class Adam(Optimizer):
         v = average(state, "exp_avg_sq", g * g, beta2)
         # The corrections go into the two scalars, which saves two passes over the arrays.
         root: float = (1 - beta2**t) ** 0.5
-        return p - m / (np.sqrt(v) + self.eps * root) * (lr * root / (1 - beta1**t))
+        moved: Array = p - m / (np.sqrt(v) + self.eps * root) * (lr * root / (1 - beta1**t))
+        return moved
 
 
 class AdamW(Adam):
@@ -108,7 +121,7 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        params: Iterable[Node],
+        params: Params,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -134,10 +147,12 @@ class RMSprop(Optimizer):
     """
 
     memory = ("square_avg", "grad_avg", "momentum_buffer")
+    alpha, eps, weight_decay = Setting(_fraction), Setting(), Setting()
+    momentum, centered = Setting(), Setting(_flag)
 
     def __init__(
         self,
-        params: Iterable[Node],
+        params: Params,
         lr: float = 1e-2,
         alpha: float = 0.99,
         eps: float = 1e-8,
@@ -146,10 +161,10 @@ class RMSprop(Optimizer):
         centered: bool = False,
     ) -> None:
         super().__init__(params, lr)
-        self.alpha = in_range("alpha", alpha, below=1)
-        self.eps = in_range("eps", eps)
-        self.weight_decay = in_range("weight_decay", weight_decay)
-        self.momentum = in_range("momentum", momentum)
+        self.alpha = alpha
+        self.eps = eps
+        self.weight_decay = weight_decay
+        self.momentum = momentum
         self.centered = centered
 
     def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
@@ -164,6 +179,79 @@ class RMSprop(Optimizer):
             state["momentum_buffer"] += g
             g = state["momentum_buffer"]
         return p - lr * g
+
+
+class Adagrad(Optimizer):
+    """p ← p - lr · g / (√s + eps), where s is the sum of every g² so far.
+
+    >>> from tinygrad_edu import Value
+    >>> w = Value(1.0)
+    >>> (3 * w).backward()
+    >>> Adagrad([w], lr=0.25).step()
+    >>> f"{w:.6f}"
+    '0.750000'
+    """
+
+    memory = ("sum",)
+    lr_decay, weight_decay, initial_accumulator_value, eps = (Setting() for _ in range(4))
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+    ) -> None:
+        super().__init__(params, lr)
+        self.lr_decay = lr_decay
+        self.weight_decay = weight_decay
+        self.initial_accumulator_value = initial_accumulator_value
+        self.eps = eps
+
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
+        if self.weight_decay:
+            g = g + self.weight_decay * p
+        state["sum"] += g * g
+        scaled: Array = g / (np.sqrt(state["sum"] + self.initial_accumulator_value) + self.eps)
+        return p - lr / (1 + (t - 1) * float(self.lr_decay)) * scaled
+
+
+class Adadelta(Optimizer):
+    """p ← p - lr · Δ, where Δ = g √(u + eps) / √(v + eps), u averages Δ², and v averages g².
+
+    >>> from tinygrad_edu import Value
+    >>> w = Value(1.0)
+    >>> (4 * w).backward()
+    >>> Adadelta([w], rho=0.5, eps=1).step()  # Δ = 4 √1 / √9
+    >>> f"{w:.6f}"
+    '-0.333333'
+    """
+
+    memory = ("square_avg", "acc_delta")
+    rho, eps, weight_decay = Setting(_fraction), Setting(), Setting()
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, lr)
+        self.rho = rho
+        self.eps = eps
+        self.weight_decay = weight_decay
+
+    def update(self, p: Array, g: Array, state: State, lr: float, t: int) -> Array:
+        if self.weight_decay:
+            g = g + self.weight_decay * p
+        v = average(state, "square_avg", g * g, self.rho)
+        delta: Array = g * np.sqrt((state["acc_delta"] + self.eps) / (v + self.eps))
+        average(state, "acc_delta", delta * delta, self.rho)
+        return p - lr * delta
 
 
 def average(state: State, name: str, x: Array, beta: float) -> Array:

@@ -15,7 +15,7 @@ class History:
 
     loss: list[float] = field(default_factory=list)  # the mean over the epoch's rows
     validation_loss: list[float] = field(default_factory=list)  # after the epoch, in eval mode
-    lr: list[float] = field(default_factory=list)  # the learning rate during the epoch
+    lr: list[float] = field(default_factory=list)  # the first group's rate during the epoch
     snapshots: list[dict[str, Array]] = field(default_factory=list)  # state dicts
     snapshot_epochs: list[int] = field(default_factory=list)  # 0 is before training
     best_epoch: int | None = None  # the one with the lowest validation loss

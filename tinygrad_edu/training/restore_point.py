@@ -1,6 +1,6 @@
 """Everything that training changes, noted cheaply enough to do after every epoch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class RestorePoint:
 
     def __init__(
         self,
-        nodes: Sequence[Node],
+        nodes: Iterable[Node],
         optimizer: Optimizer,
         scheduler: Scheduler | None,
         epoch: int = 0,

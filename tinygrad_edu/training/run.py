@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.grad_mode import enable_grad, no_grad
 from ..nn.data import in_mode
-from ..optim import Optimizer, Scheduler
+from ..optim import Optimizer, ReduceLROnPlateau, Scheduler
 from .compiled_epochs import run_compiled_epochs
 from .divergence import error_for, replay
 from .epoch import Batches, Objective, Step, run_epoch
@@ -39,14 +39,14 @@ class Run:
         # Walking the module tree takes as long as a small step, so it is done only here.
         self.modules = self.objective.model.modules()
         self.state = self.objective.model.state_nodes()
-        self.nodes = list(dict.fromkeys([*self.state.values(), *self.optimizer.parameters]))
         self.latest = self.now()  # where an epoch that fails or is interrupted goes back to
         self.previous: RestorePoint | None = None  # the start of the epoch before
         self.best: RestorePoint | None = None
         self.snapshot()
 
     def now(self, epoch: int = 0) -> RestorePoint:
-        return RestorePoint(self.nodes, self.optimizer, self.scheduler, epoch)
+        nodes = dict.fromkeys([*self.state.values(), *self.optimizer.parameters])
+        return RestorePoint(nodes, self.optimizer, self.scheduler, epoch)
 
     @enable_grad()
     def train(self, epochs: int, report: Callable[[History], None]) -> None:
@@ -105,7 +105,9 @@ class Run:
         if self.validation is not None:
             with in_mode(self.modules, training=False), no_grad():
                 history.validation_loss.append(run_epoch(self.objective.measure, self.validation))
-        if self.scheduler is not None:
+        if isinstance(self.scheduler, ReduceLROnPlateau):
+            self.scheduler.step(history.validation_loss[-1] if self.validation else loss)
+        elif self.scheduler is not None:
             self.scheduler.step()
         end = self.now(epoch)
         if not end.is_finite():

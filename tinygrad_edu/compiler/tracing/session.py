@@ -42,7 +42,7 @@ class Session(Tape):
         self.made: list[ref[Tensor]] = []
         self.stand_ins: dict[int, tuple[Any, Any, Entry]] = {}  # (argument, stand-in, input)
         self.cells: dict[int, tuple[Tracer, Entry]] = {}  # an optimizer's arrays, by their ids
-        self.rates: list[tuple[Optimizer, Array]] = []
+        self.rates: list[tuple[Optimizer, Any, Array]] = []  # one for each parameter group
         self.assigned: list[tuple[dict[str, Any], str, Any]] = []
         self.draws: list[tuple[Any, ...]] = []  # (input, generator, method, arguments)
         self.states: dict[Any, Any] = {}  # of the random generators, before their first draws
@@ -138,8 +138,10 @@ class Session(Tape):
         """What `Optimizer.step` does, on tracers."""
         for p in active:
             self.meet(p)
-        lr = self.input(np.array(optimizer.lr), is_number=True)
-        self.rates.append((optimizer, self.inputs[lr.entry]))
+        groups = optimizer.param_groups
+        rates = [self.input(np.array(group["lr"]), is_number=True) for group in groups]
+        for group, lr in zip(groups, rates, strict=True):
+            self.rates.append((optimizer, group, self.inputs[lr.entry]))
         for pack in optimizer.packs_of(active):
             for name, x in pack.state.items():
                 is_shared = any(x is y for other, y in pack.state.items() if other < name)
@@ -151,7 +153,8 @@ class Session(Tape):
                 side_by_side(*[self.traced(getattr(x, field)) for x in pack.parameters])
                 for field in ("raw", "raw_grad")
             )
-            moved = optimizer.checked_update(p, g, state, lr, clock.item())
+            group, lr = groups[pack.group], rates[pack.group]
+            moved = optimizer.checked_update(group, p, g, state, lr, clock.item())
             for parameter, piece in zip(pack.parameters, pack.split(moved), strict=True):
                 parameter.replace(piece.astype(pack.dtype))
             for name, x in state.items():
