@@ -24,6 +24,7 @@ MODELS = {
     "CNN, 6 and 12 filters of 5 x 5, 20 x 20, batch 50": partial(convolutional, 20, (6, 12), 5, 50),
     "transformer, 2 blocks, 64 wide, 12 x 40 tokens": partial(transformer, 2, 64, 2, 40, 12),
     "RNN, 56 units, 30 steps, batch 36": partial(recurrent, 56, 30, 36),
+    "LSTM, 56 units, 30 steps, batch 36": partial(recurrent, 56, 30, 36, "LSTM"),
 }
 
 

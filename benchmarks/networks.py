@@ -128,12 +128,12 @@ def transformer(blocks: int, width: int, heads: int, length: int, rows: int) -> 
     return Network(module, in_jax, (text[:, :-1].copy(), text[:, 1:].ravel()))
 
 
-def recurrent(hidden: int, length: int, rows: int) -> Network:
+def recurrent(hidden: int, length: int, rows: int, kind: str = "RNN") -> Network:
     def module(lib: Any) -> Any:
         class Reader(lib.nn.Module):
             def __init__(self) -> None:
                 super().__init__()
-                self.rnn = lib.nn.RNN(8, hidden, batch_first=True)
+                self.rnn = getattr(lib.nn, kind)(8, hidden, batch_first=True)
                 self.head = lib.nn.Linear(hidden, 10)
 
             def forward(self, x: Any) -> Any:
@@ -142,8 +142,18 @@ def recurrent(hidden: int, length: int, rows: int) -> Network:
         return Reader().to(lib.float32)
 
     def in_jax(jax: Any, weights: Any, x: Any) -> Any:
-        drive, w = _dense(weights, x.swapaxes(0, 1), hidden), weights(hidden, hidden)
-        h, _ = jax.lax.scan(lambda h, d: (jax.numpy.tanh(d + h @ w), None), 0 * drive[0], drive)
+        jnp, size = jax.numpy, hidden * (4 if kind == "LSTM" else 1)
+        drive, w = _dense(weights, x.swapaxes(0, 1), size), weights(hidden, size)
+
+        def step(state: Any, d: Any) -> Any:
+            z = d + state[0] @ w
+            if kind == "RNN":
+                return (jnp.tanh(z), state[1]), None
+            i, f, g, o = jnp.split(z, 4, 1)
+            c = jax.nn.sigmoid(f) * state[1] + jax.nn.sigmoid(i) * jnp.tanh(g)
+            return (jax.nn.sigmoid(o) * jnp.tanh(c), c), None
+
+        (h, _), _ = jax.lax.scan(step, (jnp.zeros((rows, hidden), x.dtype),) * 2, drive)
         return _dense(weights, h, 10)
 
     x = np.random.default_rng(0).normal(size=(rows, length, 8)).astype(np.float32)

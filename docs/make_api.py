@@ -1,11 +1,13 @@
 """Write api.md from the signatures and docstrings: `python docs/make_api.py`."""
 
 import inspect
+import textwrap
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from tinygrad_edu import History, Tensor, Value, datasets, models, nn, optim
+from tinygrad_edu.compat import install
 
 INTRODUCTION = """\
 # API reference
@@ -19,7 +21,7 @@ dtypes are NumPy's: `tg.float32` (or `tg.float`), `tg.float64` (`tg.double`), `t
 (`tg.int`), `tg.int64` (`tg.long`) and `tg.bool`.
 """
 MODULES = ["", ".nn", ".nn.functional", ".nn.scalar", ".nn.init", ".nn.utils", ".optim", ".models"]
-MODULES += [".datasets", ".plot", ".sklearn", ".testing"]
+MODULES += [".utils.data", ".datasets", ".plot", ".sklearn", ".testing"]
 # The package's folders call these on one another. docs/architecture.md describes them.
 PLUMBING = {
     "apply",
@@ -67,11 +69,18 @@ def page() -> str:
         parts.append(table(module.__name__, things))
         listed += things.values()
     for kind in CLASSES:
-        members = {name: getattr(kind, name) for name in dir(kind) if name[0] != "_"}
+        names = [name for name in dir(kind) if name[0] != "_"]
+        names = [name for name in names if kind is not Tensor or name not in install.METHODS]
+        members = {name: getattr(kind, name) for name in names}
         members = {k: v for k, v in members.items() if callable(v) or isinstance(v, property)}
         new = {k: v for k, v in members.items() if v not in listed and k not in PLUMBING}
         parts.append(table(kind.__name__, new, are_methods=True))
         listed += members.values()
+    parts.append("\n## More of PyTorch's names\n\nEach means what it does [there](pytorch.md).\n")
+    methods = [name for name in install.METHODS if hasattr(Tensor, name)]
+    for owner, names in (("tg", install.NAMES), ("Tensor", methods)):
+        listed = ", ".join(f"`{name}`" for name in sorted(names))
+        parts.append("\n" + textwrap.fill(f"On `{owner}`: {listed}.", 120) + "\n")
     return "".join(parts)
 
 

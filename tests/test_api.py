@@ -51,7 +51,7 @@ def test_the_promised_names_exist(owner):
         ("nn.scalar.MLP", "nin nouts"),
         ("compile", "model optimizer=None loss=None frozen=False"),
         ("save", "model path optimizer=None"),
-        ("load", "model path optimizer=None"),
+        ("load", "model path=None optimizer=None"),
         (
             "fit",
             "model optimizer x y=None loss=None epochs=100 batch_size=None shuffle=True "
@@ -71,8 +71,8 @@ def test_every_listed_name_exists(module):
 
 
 def test_an_unknown_name_is_an_attribute_error():
-    with pytest.raises(AttributeError, match="no attribute 'cuda'"):
-        _ = tg.cuda
+    with pytest.raises(AttributeError, match=r"no attribute 'onnx'.*nearest thing is tg.save"):
+        _ = tg.onnx
 
 
 def test_importing_and_training_load_nothing_third_party_but_numpy():

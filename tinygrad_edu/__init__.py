@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 from numpy import bool_, float32, float64, int32, int64
 
 from . import nn, optim
+from .compat import install, missing
 from .engine.creation import (
     arange,
+    bernoulli,
     eye,
     from_numpy,
     full,
@@ -44,10 +46,12 @@ from .errors import (
 )
 from .functions.elementwise import (
     abs,
+    ceil,
     clamp,
     cos,
     exp,
     expm1,
+    floor,
     log,
     log1p,
     log10,
@@ -55,6 +59,7 @@ from .functions.elementwise import (
     minimum,
     pow,
     relu,
+    round,
     sigmoid,
     sign,
     sin,
@@ -64,7 +69,8 @@ from .functions.elementwise import (
     where,
 )
 from .functions.products import einsum, matmul
-from .functions.ranking import allclose, topk
+from .functions.ranking import allclose, argsort, sort, topk
+from .functions.rearranging import diag, flip, repeat_interleave, roll, scatter
 from .functions.reducing import (
     all,
     amax,
@@ -107,7 +113,7 @@ from .transforms.jacobians import hessian, jacobian
 from .transforms.reverse import grad, gradients, value_and_grad
 
 if TYPE_CHECKING:
-    from . import datasets, models, plot
+    from . import datasets, models, plot, utils
     from .checks.by_hand import check_by_hand
     from .checks.diagnose import diagnose
     from .checks.gradcheck import GradientMismatch, gradcheck
@@ -118,6 +124,7 @@ if TYPE_CHECKING:
     from .training.history import History
     from .viz.draw import draw
     from .viz.explain import explain
+    from .viz.label import label
     from .viz.stepper import stepper
 
 __version__ = "0.1.0"
@@ -126,9 +133,10 @@ __version__ = "0.1.0"
 tensor = Tensor
 empty = zeros
 double, float, long, int, bool = float64, float32, int64, int32, bool_
+globals().update(install.NAMES)
 
 # These are imported on first use, so that `import tinygrad_edu` stays quick.
-_LAZY_MODULES = ("datasets", "models", "plot")
+_LAZY_MODULES = ("datasets", "models", "plot", "utils")
 _LAZY_NAMES = {
     "check_by_hand": ".checks.by_hand",
     "diagnose": ".checks.diagnose",
@@ -142,6 +150,7 @@ _LAZY_NAMES = {
     "History": ".training.history",
     "draw": ".viz.draw",
     "explain": ".viz.explain",
+    "label": ".viz.label",
     "stepper": ".viz.stepper",
 }
 
@@ -150,12 +159,12 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return import_module(f".{name}", __name__)
     if name not in _LAZY_NAMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        missing.complain(f"module {__name__!r}", __dir__(), name)
     return getattr(import_module(_LAZY_NAMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted({*__all__, *install.NAMES})
 
 
 # fmt: off
@@ -163,16 +172,17 @@ __all__ = [
     "ArrayOp", "CompileError", "DataError", "DivergenceError", "Generator", "GradientMismatch",
     "GraphError", "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor",
     "TrackedError", "Value", "abs", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
-    "argmin", "cat", "check_by_hand", "chunk", "clamp", "compile", "cos", "cumsum", "datasets",
-    "diagnose", "double", "draw", "einsum", "empty", "enable_grad", "exp", "explain", "expm1",
-    "eye", "fit", "flatten", "float32", "float64", "from_numpy", "full", "gather", "grad",
-    "gradcheck", "gradients", "hessian", "int32", "int64", "is_grad_enabled", "jacobian", "jvp",
-    "linspace", "load", "log", "log1p", "log10", "log_softmax", "logsumexp", "long", "manual_seed",
-    "matmul", "max", "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad",
-    "norm", "ones", "ones_like", "optim", "permute", "plot", "pow", "prod", "rand", "randint",
-    "randn", "randn_like", "randperm", "relu", "reshape", "save", "sigmoid", "sign", "sin",
-    "softmax", "split", "sqrt", "square", "squeeze", "stack", "std", "stepper", "sum", "tanh",
-    "tensor", "topk", "transpose", "tril", "triu", "unbind", "unsqueeze", "value_and_grad", "var",
-    "where", "zeros", "zeros_like",
+    "argmin", "argsort", "bernoulli", "cat", "ceil", "check_by_hand", "chunk", "clamp", "compile",
+    "cos", "cumsum", "datasets", "diag", "diagnose", "double", "draw", "einsum", "empty",
+    "enable_grad", "exp", "explain", "expm1", "eye", "fit", "flatten", "flip", "float32", "float64",
+    "floor", "from_numpy", "full", "gather", "grad", "gradcheck", "gradients", "hessian", "int32",
+    "int64", "is_grad_enabled", "jacobian", "jvp", "label", "linspace", "load", "log", "log1p",
+    "log10", "log_softmax", "logsumexp", "long", "manual_seed", "matmul", "max", "maximum", "mean",
+    "min", "minimum", "models", "multinomial", "nn", "no_grad", "norm", "ones", "ones_like",
+    "optim", "permute", "plot", "pow", "prod", "rand", "randint", "randn", "randn_like", "randperm",
+    "relu", "repeat_interleave", "reshape", "roll", "round", "save", "scatter", "sigmoid", "sign",
+    "sin", "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "stepper",
+    "sum", "tanh", "tensor", "topk", "transpose", "tril", "triu", "unbind", "unsqueeze", "utils",
+    "value_and_grad", "var", "where", "zeros", "zeros_like",
 ]
 # fmt: on

@@ -36,7 +36,7 @@ def test_options(make):
     assert (make().dtype, make().requires_grad) == (np.float64, False)
     t = make(dtype=tg.float32, requires_grad=True, label="t")
     assert (t.dtype, t.requires_grad, t.is_leaf, t.label) == (np.float32, True, True, "t")
-    with pytest.raises(TypeError, match="device"):
+    with pytest.raises(RuntimeError, match="only on the CPU"):
         make(device="cuda")
 
 

@@ -44,7 +44,7 @@ def test_layers_are_found_in_containers(keep, path):
     inner = layer()
     model = Holder(kept=keep(inner))
     assert model.named_parameters() == [(f"kept.{path}.weight", inner.weight)]
-    assert type(model.parameters()) is list
+    assert isinstance(model.parameters(), list)
     assert not model.eval().training
     assert not inner.training
 

@@ -63,8 +63,8 @@ def test_float32_stays_float32():
     [
         (lambda: nn.RNN(1, 2, 0), "num_layers"),
         (lambda: nn.RNN(1, 2, nonlinearity="sigmoid"), "tanh"),
-        (lambda: nn.RNN(1, 2, bidirectional=True), "bidirectional"),
-        (lambda: nn.RNN(1, 2, dropout=0.5), "dropout"),
+        (lambda: nn.LSTM(1, 2, proj_size=1), "proj_size"),
+        (lambda: nn.LSTM(1, 2)([[1.0]], np.zeros((1, 2))), r"pair \(h, c\)"),
         (lambda: nn.RNN(1, 2)(np.ones((5, 3))), r"\(time, batch, 1\)"),
         (lambda: nn.RNN(1, 2)(np.ones((0, 3, 1))), "at least one time step"),
         (lambda: nn.RNN(1, 2)(np.ones((5, 3, 1)), np.ones((3, 2))), r"\(1, 3, 2\)"),

@@ -195,6 +195,8 @@ DOMAINS = {
     "gate": elementwise(REAL, BOOLEAN),
     "where": elementwise(BOOLEAN, REAL, REAL),
     "sign": KINKED,
+    "floor": KINKED,
+    "rint": KINKED,
     "step": KINKED,
     "abs": KINKED,
     "relu": KINKED,

@@ -11,7 +11,9 @@ from tests.pytorch.compare import compare, normal
 from tests.pytorch.test_functional import FUNCTIONAL
 from tests.pytorch.test_functions import CREATION, FUNCTIONS
 from tests.pytorch.test_modules import INITIALIZERS, LAYERS, LOSSES
+from tests.pytorch.test_more_names import IN_PLACE, MORE_FUNCTIONAL, MORE_FUNCTIONS
 from tests.pytorch.test_optim import OPTIMIZERS, SCHEDULERS
+from tests.pytorch.test_sequences import SEQUENCE_LAYERS
 
 
 @pytest.mark.parametrize(
@@ -47,13 +49,13 @@ SAME_NAME_ONLY = {"Value", "compile", "save", "load"}  # PyTorch's take other ar
 @pytest.mark.parametrize(
     ("ours", "theirs", "tables", "owners"),
     [
-        (tg, torch, FUNCTIONS | CREATION, {"lib"}),
-        (tg.Tensor, torch.Tensor, FUNCTIONS, None),
-        (tg.nn, torch.nn, LAYERS | LOSSES, {"nn"}),
+        (tg, torch, FUNCTIONS | MORE_FUNCTIONS | CREATION, {"lib"}),
+        (tg.Tensor, torch.Tensor, FUNCTIONS | MORE_FUNCTIONS | IN_PLACE, None),
+        (tg.nn, torch.nn, LAYERS | LOSSES | SEQUENCE_LAYERS, {"nn"}),
         (tg.nn.init, torch.nn.init, INITIALIZERS, {"init"}),
         (tg.nn.utils, torch.nn.utils, {}, {"utils"}),
         (tg.nn.Module, torch.nn.Module, {}, None),
-        (tg.nn.functional, torch.nn.functional, FUNCTIONAL, {"F", "functional"}),
+        (tg.nn.functional, torch.nn.functional, FUNCTIONAL | MORE_FUNCTIONAL, {"F", "functional"}),
         (tg.optim, torch.optim, OPTIMIZERS, {"optim"}),
         (tg.optim, torch.optim.lr_scheduler, SCHEDULERS, {"optim"}),
     ],
@@ -70,7 +72,8 @@ SAME_NAME_ONLY = {"Value", "compile", "save", "load"}  # PyTorch's take other ar
     ],
 )
 def test_every_shared_name_is_compared(ours, theirs, tables, owners):
-    public = [name for name in getattr(ours, "__all__", dir(ours)) if not name.startswith("_")]
+    listed = dir(ours) if ours is tg else getattr(ours, "__all__", dir(ours))
+    public = [name for name in listed if not name.startswith("_") and hasattr(ours, name)]
     shared = {name for name in public if hasattr(theirs, name)}
     assert shared
     assert not sorted(shared - NAMESPACES - SAME_NAME_ONLY - set(tables) - used_on(owners))

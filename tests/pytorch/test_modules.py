@@ -20,9 +20,20 @@ from tests.pytorch.compare import (
 
 # A row is call(input, *arguments of the layer).
 X, CUBE, TOKENS = normal(5, 3), normal(5, 3, 4), np.array([[0, 3], [3, 1]])
+IMAGES = normal(2, 3, 6, 5)
 
 LAYERS = {
-    **each("ReLU Sigmoid Tanh Identity", [call(X)]),
+    **each("ReLU Sigmoid Tanh Identity SiLU", [call(X)]),
+    "Unflatten": [call(CUBE, -1, (2, 2)), call(CUBE, 1, [-1, 1])],
+    "Dropout2d": [call(IMAGES, 0.0), call(IMAGES, p=1.0)],
+    "BatchNorm2d": [call(IMAGES, 3), call(IMAGES, 3, 0.1, None, False)],
+    "AvgPool2d": [call(IMAGES, 2), call(IMAGES[0], 3, (1, 2), 1, count_include_pad=False)],
+    **each("AdaptiveAvgPool2d AdaptiveMaxPool2d", [call(IMAGES, n) for n in (1, 3, (None, 7))]),
+    "ConvTranspose2d": [
+        call(IMAGES, 3, 2, 4, 2, 1, bias=False),
+        call(IMAGES[0], 3, 1, (2, 3), (3, 2), (0, 1), (2, 1), dilation=2),
+        call(IMAGES[..., :1, :1], 3, 2, 4),
+    ],
     "LeakyReLU": [call(X), call(X, 0.2)],
     "ELU": [call(X), call(X, 0.2)],
     "GELU": [call(X), call(X, "tanh")],
@@ -53,6 +64,7 @@ P, LABELS, WEIGHT = uniform(5, 3), np.array([0, 2, 1, 1, 0]), Constant([0.5, 1.0
 
 LOSSES = {
     **each("MSELoss L1Loss", [call(X, P), call(X, P, reduction="none")]),
+    "SmoothL1Loss": [call(X, P), call(X, P, reduction="none", beta=0.5), call(X, P, beta=0.0)],
     "HuberLoss": [call(X, P), call(X, P, "sum", 0.5)],
     "BCELoss": [call(P, Constant(X > 0)), call(P, Constant(X > 0), WEIGHT, reduction="sum")],
     "BCEWithLogitsLoss": [call(X, P), call(X, P, WEIGHT, pos_weight=WEIGHT)],
@@ -99,6 +111,10 @@ def test_layer(name, arguments, options):
         lambda nn: nn.Embedding(400, 100),
         lambda nn: nn.Embedding(2, 20_000, padding_idx=0),
         lambda nn: nn.LayerNorm(5),
+        lambda nn: nn.ConvTranspose2d(3, 900, 3),
+        lambda nn: nn.LSTM(30, 200, bidirectional=True),
+        lambda nn: nn.GRUCell(30, 200),
+        lambda nn: nn.MultiheadAttention(100, 2),
         lambda nn: nn.BatchNorm1d(5),
     ],
 )

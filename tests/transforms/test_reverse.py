@@ -21,7 +21,7 @@ def test_gradients_leaves_grad_alone(node):
     y = h * x
     found = tg.gradients(y, [x, h, y, unused, x])
     assert found == [12, 3, 1, 0, 12]
-    assert all(type(g) is type(x.data) and np.shape(g) == x.shape for g in found)
+    assert all(isinstance(x.data, type(g)) and np.shape(g) == x.shape for g in found)
     assert (grad_of(x), grad_of(h), grad_of(y)) == (7, 0, 0)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import DataError, ShapeError
 from ..functions.dimensions import Sizes, sizes
 from ..ops.arrays import Array, Shape, as_array, dtype_of, numbers, shape_of
+from ..ops.checks import require
 from ..ops.numeric import Data
 from .node import Node
 from .random import Generator, source
@@ -167,6 +168,17 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> T
     [0, 1, 2]
     """
     return Tensor(source(generator).permutation(n), **options)
+
+
+def bernoulli(p: Data, *, generator: Generator | None = None) -> Tensor:
+    """For each probability, 1 with that probability, and otherwise 0.
+
+    >>> bernoulli([0.0, 1.0])
+    Tensor([0., 1.])
+    """
+    p = numbers(p)
+    require((p >= 0) & (p <= 1), p, complaint=lambda bad: DataError(f"{bad} is no probability"))
+    return Tensor(source(generator).random(p.shape) < p, dtype=p.dtype)
 
 
 def multinomial(

@@ -8,7 +8,7 @@ A view is NumPy's view of its base's array, and is taken again whenever the base
 """
 
 from collections.abc import Sequence
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any, NamedTuple, Self
 from weakref import ref
 
@@ -19,6 +19,7 @@ from ..ops import Op, arithmetic, shapes
 from ..ops.arrays import Array, Wrapper
 from ..ops.op import Options
 from .array_like import ArrayLike
+from .handle import Handle, plain
 from .interpreter import announce, interpreting
 from .logits import note_logit
 from .node import NO_OPTIONS
@@ -49,9 +50,10 @@ _EXPANDED = "expand() makes many elements share one number"
 class Memory(ArrayLike):
     """A base of `Tensor`."""
 
-    __slots__ = ("_copy", "_link", "_sealed", "_users", "_views")
+    __slots__ = ("_copy", "_handle", "_link", "_sealed", "_users", "_views")
     _sealed: bool
     _copy: "ref[Array] | None"  # the latest snapshot, for as long as some graph holds it
+    _handle: tuple[Array, Array] | None  # the array, and what `.data` gave for it
     _link: Link | None
     _views: Registry | None
     _users: Registry | None  # the nodes made from this one; None if it has been a tracked leaf
@@ -70,11 +72,15 @@ class Memory(ArrayLike):
         root, refusal = self._root()
         if root._link is None and (root._sealed or not _is_writable(root.raw)):
             root.replace(shapes.copied(root.raw), sealed=False)
-        return read_only(self.raw[...]) if refusal else self.raw  # type: ignore[no-any-return]
+        if type(self.raw) is not np.ndarray:
+            return self.raw  # type: ignore[no-any-return]
+        if self._handle is None or self._handle[0] is not self.raw:
+            self._handle = self.raw, self.raw.view(Handle)
+        return read_only(self._handle[1]) if refusal else self._handle[1]
 
     @data.setter
     def data(self, data: Any) -> None:
-        if data is self.raw:
+        if data is self.raw or (self._handle and all(map(is_, self._handle, (self.raw, data)))):
             return  # t.data += x
         announce(self)
         array = own_array(data, None)
@@ -122,7 +128,9 @@ class Memory(ArrayLike):
             self.raw[...] = array
             return
         for tensor in () if self._sealed else (self, *self._all_views()):
-            read_only(tensor.raw)
+            for lent in (tensor.raw, *(tensor._handle or ())):
+                read_only(lent)
+            tensor._handle = None
         self._link = _SHARED if self._link is _SHARED and not is_plain else None
         self.hold(laid_out_like(self.raw, array) if self._views and sealed else array, sealed)
 
@@ -207,7 +215,7 @@ def _attach(view: Any, base: Memory, op: Op, options: Options, saw_snapshot: boo
     if view.op is not None and not base._sealed and not saw_snapshot:
         view.saved = (array.copy(), *view.saved[1:])
     if view.op is None and base._tracked and base._root()[0].op is not None:
-        view.raw, view._sealed = op(base.data, **options), False
+        view.raw, view._sealed = op(plain(base.data), **options), False
         is_shared = type(view.raw) is np.ndarray and _is_writable(view.raw)
         view._link = UNLINKED if is_shared else _NO_VIEW
         return

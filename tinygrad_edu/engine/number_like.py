@@ -11,7 +11,7 @@ from ..functions.operand import Operand
 from ..ops import Op, arithmetic
 from ..ops.arrays import Shape
 from ..ops.op import Options
-from . import copying
+from . import copying, handle
 
 _ANY_ARRAY = np.empty(0)
 
@@ -84,7 +84,7 @@ class NumberLike(Operand):
                     f"NumPy's {function.__name__} would drop the gradient of a tracked node. "
                     "Use the node's own methods, or its .data if you only want the numbers"
                 )
-            return x.data if isinstance(x, NumberLike) else x
+            return handle.plain(x.data) if isinstance(x, NumberLike) else x
 
         arguments, options = plain(arguments), {name: plain(x) for name, x in options.items()}
         if not types:  # a ufunc

@@ -69,6 +69,11 @@ def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     return found
 
 
+def check_device(device: object) -> None:
+    if device is not None and str(device) not in ("cpu", "cpu:0"):
+        raise RuntimeError(f'this library runs only on the CPU, not on {device!r}. Use "cpu"')
+
+
 def own_array(data: Any, dtype: DTypeLike | None) -> Any:
     """A private copy of the user's data."""
     if isinstance(data, Node):
@@ -81,8 +86,9 @@ def own_array(data: Any, dtype: DTypeLike | None) -> Any:
     return array.copy() if dtype is None else array.astype(checked_dtype(dtype), order="C")
 
 
-def first_array(data: Any, requires_grad: bool, dtype: DTypeLike | None) -> Any:
-    """The array of `Tensor(data, requires_grad, dtype)`."""
+def first_array(data: Any, requires_grad: bool, dtype: DTypeLike | None, device: object) -> Any:
+    """The array of a new `Tensor`."""
+    check_device(device)
     if not isinstance(requires_grad, bool | np.bool_):
         raise TypeError(
             "Tensor takes its data first, as in Tensor([2, 3]). For a shape, use tg.zeros(2, 3)"

@@ -1,7 +1,6 @@
 """`Tensor`: an array in the graph."""
 
 from typing import Any
-from weakref import ref
 
 import numpy as np
 from numpy import ndarray
@@ -14,6 +13,7 @@ from ..ops.op import Options
 from ..ops.quiet import QUIET
 from . import memory, operands
 from .grad_mode import is_recording
+from .handle import Handle
 from .interpreter import announce, interpreting
 from .node import NO_OPTIONS, Node, next_order
 from .shares import as_saved, fitted, pass_back_with
@@ -35,7 +35,7 @@ class Tensor(Writable):
     __slots__ = ("_lent", "given", "inputs", "intermediates", "options", "saved")
     given: tuple[Any, ...]  # the operands themselves, constants too
     intermediates: Options | None  # what the op's `saving` worked out
-    _lent: "ref[Array] | None"  # what `.grad` last gave
+    _lent: Any  # what `.grad` last gave
     precedence = 3
 
     def __init__(
@@ -44,8 +44,9 @@ class Tensor(Writable):
         requires_grad: bool = False,
         dtype: DTypeLike | None = None,
         label: str = "",
+        device: str | None = None,
     ) -> None:
-        self._start(operands.first_array(data, requires_grad, dtype))
+        self._start(operands.first_array(data, requires_grad, dtype, device))
         self.label = label
         if requires_grad:
             self.requires_grad_()
@@ -55,7 +56,7 @@ class Tensor(Writable):
         self.raw, self.order, self.label = array, next_order(), ""
         self._sealed, self._tracked = True, False
         self.op = self.raw_grad = self.scope = self.intermediates = None
-        self._lent = self._link = self._views = self._copy = self._logit = None
+        self._lent = self._link = self._views = self._copy = self._logit = self._handle = None
         self.inputs = self.saved = self.given = ()
         self.options, self._users = NO_OPTIONS, []
         if type(array) is not ndarray:
@@ -135,23 +136,28 @@ class Tensor(Writable):
                 f"a tensor had shape {g.shape} in the forward pass, but has {self.shape} now"
             )
         if self.raw_grad is not None or g.dtype is not self.raw.dtype:
-            total = 0 if self.raw_grad is None else memory.read_only(self.raw_grad)  # now stale
+            total = 0 if self.raw_grad is None else self.raw_grad
+            memory.read_only(self._lent)  # it is now stale
             g = QUIET.copy().run(np.add, total, g).astype(self.dtype, copy=False)
-        self.raw_grad = g
+        self.raw_grad, self._lent = g, None
 
     @property
     def grad(self) -> Any:
         """The gradient that `backward` found, as a NumPy array. It starts as None."""
         # Nodes may share one array, as the two sides of a sum do, until it is asked for.
-        if self.raw_grad is not None and (self._lent is None or self._lent() is not self.raw_grad):
-            self.raw_grad = self.raw_grad[...].copy("C")
-            self._lent = ref(self.raw_grad)
-        return self.raw_grad
+        if self.raw_grad is None:
+            return None
+        if not self._is_lent():
+            self._lent = self.raw_grad = self.raw_grad[...].copy("C")
+            self._lent = self._lent.view(Handle) if type(self._lent) is ndarray else self._lent
+        return self._lent
 
     @grad.setter
     def grad(self, gradient: Any) -> None:
         announce(self)
-        if gradient is not None and gradient is not self.raw_grad:  # as it is after `t.grad *= 2`
+        if gradient is self._lent and self._is_lent():
+            return  # the end of `t.grad *= 2`
+        if gradient is not None:
             gradient = operands.own_array(gradient, self.dtype)
             if gradient.shape not in (self.shape, ()):
                 raise ShapeError(
@@ -159,6 +165,10 @@ class Tensor(Writable):
                 )
             gradient = np.broadcast_to(gradient, self.shape)
         self.raw_grad = gradient
+
+    def _is_lent(self) -> bool:
+        lent = self._lent
+        return lent is not None and (lent.base if type(lent) is Handle else lent) is self.raw_grad
 
     def forget_graph(self) -> None:
         """If it is an op's result, become a constant."""

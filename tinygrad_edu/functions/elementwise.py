@@ -136,6 +136,27 @@ def sign(x: Same) -> Same:
     return piecewise.sign(x)
 
 
+def floor(x: Same) -> Same:
+    """The whole number at or below x. The slope is 0 everywhere, as for `ceil` and `round`."""
+    return piecewise.floor(x)
+
+
+def ceil(x: Same) -> Same:
+    """The whole number at or above x."""
+    return arithmetic.neg(piecewise.floor(arithmetic.neg(x)))
+
+
+def round(x: Any, decimals: int = 0) -> Any:
+    """The nearest number with so many decimals. A half goes to the even neighbour.
+
+    >>> round([0.5, 1.5, 2.6])
+    array([0., 2., 3.])
+    """
+    if dtype_of(x).kind != "f" and decimals >= 0:
+        return piecewise.floor(x)
+    return piecewise.rint(arithmetic.mul(x, 10.0**decimals)) / 10.0**decimals
+
+
 def pow(x: Numeric | Data, exponent: Numeric | Data) -> Any:
     """x ** exponent, and NaN where that is not a real number.
 

@@ -10,7 +10,7 @@ from ..ops import arithmetic, elementary, piecewise, powers, shapes
 from ..ops.arrays import Shape, dtype_of
 from ..ops.op import Options
 from ..ops.products import matmul
-from . import elementwise, products, ranking, reducing, shaping
+from . import elementwise, products, ranking, rearranging, reducing, shaping
 from .operators import Operators, binary, reflected
 
 # The NumPy functions that work on a wrapper: np.exp(x) is exp(x), and array + x is add(array, x).
@@ -98,6 +98,7 @@ class Operand(Operators):
     relu = elementwise.relu
     abs = __abs__ = elementwise.abs
     sign = elementwise.sign
+    floor, ceil, round = elementwise.floor, elementwise.ceil, elementwise.round
     pow = elementwise.pow
     clamp = elementwise.clamp
     maximum = elementwise.maximum
@@ -162,7 +163,7 @@ class ArrayOperand(Operand):
     softmax = reducing.softmax
     log_softmax = reducing.log_softmax
     cumsum = reducing.cumsum
-    topk = ranking.topk
+    topk, sort, argsort = ranking.topk, ranking.sort, ranking.argsort
 
     reshape = view = shaping.reshape
     flatten = shaping.flatten
@@ -177,5 +178,8 @@ class ArrayOperand(Operand):
     split = shaping.split
     chunk = shaping.chunk
     gather = shaping.gather
+    scatter = rearranging.scatter
+    flip, roll, diag = rearranging.flip, rearranging.roll, rearranging.diag
+    repeat_interleave = rearranging.repeat_interleave
     tril = shaping.tril
     triu = shaping.triu

@@ -13,7 +13,30 @@ from .reducing import Extreme
 from .shaping import gather
 
 
-def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
+def argsort(x: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
+    """The positions of the elements in sorted order. Equal ones keep their order.
+
+    >>> argsort([3, 9, 3], descending=True)
+    array([1, 0, 2])
+    """
+    array = numbers(x)
+    dim = one_dim(dim, array.ndim)
+    order = np.argsort(np.flip(array, dim) if descending else array, dim, kind="stable")
+    order = array.shape[dim] - 1 - np.flip(order, dim) if descending else order
+    return x.wrap(order) if is_node(x) else order
+
+
+def sort(x: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Extreme:
+    """The elements in order along `dim`, and the positions that they had.
+
+    >>> sort([3, 9, 5]).values
+    array([3, 5, 9])
+    """
+    order = argsort(x, dim, descending)
+    return Extreme(gather(x, dim, order), order)
+
+
+def topk(x: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Extreme:
     """The k largest elements along `dim`, largest first, and their positions.
 
     >>> topk([3, 9, 5], 2)
@@ -23,8 +46,7 @@ def topk(x: Any, k: int, dim: int = -1, largest: bool = True) -> Extreme:
     dim = one_dim(dim, array.ndim)
     if not 0 <= k <= array.shape[dim]:
         raise ValueError(f"topk cannot take {k} of {array.shape[dim]} elements")
-    order = np.argsort(array, dim, kind="stable")
-    order = (np.flip(order, dim) if largest else order)[along(dim, slice(k))].copy()
+    order = argsort(array, dim, largest)[along(dim, slice(k))].copy()
     return Extreme(gather(x, dim, order), x.wrap(order) if is_node(x) else order)
 
 

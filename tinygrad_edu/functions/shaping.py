@@ -286,14 +286,19 @@ def gather(x: Same, dim: int, index: Data) -> Same:
     >>> gather([[1, 2], [3, 4]], 1, [[1], [0]]).tolist()
     [[2], [3]]
     """
+    return getitem(x, index_along("gather", x, dim, index))
+
+
+def index_along(name: str, x: object, dim: int, index: Data) -> tuple[Any, ...]:
+    """The index that has these positions along one dimension, and its own along the others."""
     if len(shape_of(index)) != len(shape_of(x)):
-        raise ShapeError(f"gather needs an index with as many dimensions as {shape_of(x)}")
+        raise ShapeError(f"{name} needs an index with as many dimensions as {shape_of(x)}")
     places = numbers(index)
     require(
         places >= 0,
         places,
-        complaint=lambda bad: IndexError(f"gather counts positions from 0, but one is {bad}"),
+        complaint=lambda bad: IndexError(f"{name} counts positions from 0, but one is {bad}"),
     )
     key: list[Any] = list(np.indices(shape_of(index), sparse=True))
     key[one_dim(dim, len(key))] = index
-    return getitem(x, tuple(key))
+    return tuple(key)

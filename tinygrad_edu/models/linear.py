@@ -11,7 +11,7 @@ from ..engine.tensor import Tensor
 from ..nn import Linear, Sequential
 from ..nn import functional as F
 from ..ops.numeric import Data
-from ..optim.optimizer import in_range
+from ..optim.groups import in_range
 from .base import Classifier, Model, ProbabilisticClassifier, Regressor, score_count
 from .basis import Features
 from .closed_form import solve_last_layer

@@ -14,6 +14,16 @@ class Activation(Module):
     """A layer that applies one function to each unit."""
 
 
+class _MayOverwrite(Activation):
+    """With `inplace=True` the result takes its input's place. Here that saves nothing."""
+
+    inplace = False
+
+    def __init__(self, inplace: bool = False) -> None:
+        if inplace:
+            self.inplace = True
+
+
 class Sign(Activation):
     """-1, 0 or +1. Its slope is 0, so nothing behind it can learn."""
 
@@ -42,31 +52,40 @@ class Tanh(Activation):
         return F.tanh(x)
 
 
-class ReLU(Activation):
+class ReLU(_MayOverwrite):
     """max(x, 0)."""
 
     def forward(self, x: Node | Data) -> Node:
-        return F.relu(x)
+        return F.relu(x, self.inplace)
 
 
-class LeakyReLU(Activation):
+class LeakyReLU(_MayOverwrite):
     """x if x > 0, and otherwise negative_slope · x."""
 
-    def __init__(self, negative_slope: float = 0.01) -> None:
+    def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
+        super().__init__(inplace)
         self.negative_slope = negative_slope
 
     def forward(self, x: Node | Data) -> Node:
-        return F.leaky_relu(x, self.negative_slope)
+        return F.leaky_relu(x, self.negative_slope, self.inplace)
 
 
-class ELU(Activation):
+class ELU(_MayOverwrite):
     """x if x > 0, and otherwise alpha (eˣ - 1)."""
 
-    def __init__(self, alpha: float = 1.0) -> None:
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
+        super().__init__(inplace)
         self.alpha = alpha
 
     def forward(self, x: Node | Data) -> Node:
-        return F.elu(x, self.alpha)
+        return F.elu(x, self.alpha, self.inplace)
+
+
+class SiLU(_MayOverwrite):
+    """x σ(x)."""
+
+    def forward(self, x: Node | Data) -> Node:
+        return F.silu(x, self.inplace)
 
 
 class GELU(Activation):

@@ -31,6 +31,10 @@ class _Container(Module):
             self._names.append(name)
         setattr(self, name, layer)
 
+    def add_module(self, name: str, module: Layer) -> None:
+        """Add a layer at the end, under this name."""
+        self._add(name, module)
+
     def __len__(self) -> int:
         return len(self._names)
 
@@ -49,6 +53,12 @@ class ModuleList(_Container):
     def append(self, layer: Layer) -> Self:
         """Add a layer at the end."""
         self._add(next(str(n) for n in count(len(self)) if str(n) not in vars(self)), layer)
+        return self
+
+    def extend(self, layers: Iterable[Layer]) -> Self:
+        """Add several layers at the end."""
+        for layer in layers:
+            self.append(layer)
         return self
 
     def _part(self, names: list[str]) -> "ModuleList":

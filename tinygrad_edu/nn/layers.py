@@ -8,8 +8,9 @@ from numpy.typing import DTypeLike
 from ..engine.node import Node
 from ..engine.random import source
 from ..engine.tensor import Tensor, as_tensor
-from ..functions.dimensions import check_count
+from ..functions.dimensions import check_count, one_dim
 from ..functions.shaping import flatten
+from ..ops.arrays import shape_of
 from ..ops.numeric import Data, Same
 from . import functional as F
 from .containers import ModuleList
@@ -111,13 +112,24 @@ class Dropout(Module):
     Tensor([1., 2.])
     """
 
-    def __init__(self, p: float = 0.5) -> None:
+    inplace = False
+
+    def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         if not 0 <= p <= 1:
             raise ValueError(f"Dropout needs a probability from 0 to 1, not {p}")
         self.p = p
+        if inplace:
+            self.inplace = True
 
     def forward(self, x: Node | Data) -> Node:
-        return F.dropout(x, self.p, self.training)
+        return F.dropout(x, self.p, self.training, self.inplace)
+
+
+class Dropout2d(Dropout):
+    """`Dropout` of whole channels, since neighbouring pixels would stand in for one another."""
+
+    def forward(self, x: Any) -> Node:
+        return F.dropout2d(x, self.p, self.training, self.inplace)
 
 
 class Flatten(Module):
@@ -133,6 +145,18 @@ class Flatten(Module):
 
     def forward(self, x: Node | Data) -> Any:
         return flatten(as_tensor(x), self.start_dim, self.end_dim)
+
+
+class Unflatten(Module):
+    """Split one dimension into several."""
+
+    def __init__(self, dim: int, unflattened_size: tuple[int, ...]) -> None:
+        self.dim, self.unflattened_size = dim, tuple(unflattened_size)
+
+    def forward(self, x: Data) -> Any:
+        shape = shape_of(x)
+        d = one_dim(self.dim, len(shape))
+        return as_tensor(x).reshape(*shape[:d], *self.unflattened_size, *shape[d + 1 :])
 
 
 class Identity(Module):

@@ -50,6 +50,12 @@ class HuberLoss(Loss):
     function = staticmethod(F.huber_loss)
 
 
+class SmoothL1Loss(Loss):
+    """`F.smooth_l1_loss`: the Huber loss, with a slope of at most 1."""
+
+    function = staticmethod(F.smooth_l1_loss)
+
+
 class BCELoss(Loss):
     """`F.binary_cross_entropy`, of probabilities."""
 

@@ -14,6 +14,7 @@ from ..engine.value import Value
 from ..errors import DataError, ShapeError
 from ..ops.arrays import FLOATS, Array, numbers, unwrap
 from ..ops.numeric import Data
+from .hooks import Hook, hooked
 from .snapshot import Snapshot
 
 
@@ -46,6 +47,13 @@ class Parameter(Tensor):
 Call = tuple["Module", int, int, Any]
 
 
+class Listed(list[Any]):
+    """A list that `next` works on too, as it does on what PyTorch gives."""
+
+    def __next__(self) -> Any:
+        return next(vars(self).setdefault("iterator", iter(self)))
+
+
 class Module:
     """The base of all layers and models. A subclass sets attributes and defines `forward`.
 
@@ -62,6 +70,8 @@ class Module:
 
     training = True
     _buffers: tuple[str, ...] = ()
+    _unsaved: tuple[str, ...] = ()  # the buffers that `state_dict` leaves out
+    _hooks: tuple[Hook, ...] = ()
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         """What the module computes. Call the module itself, as in `model(x)`, rather than this."""
@@ -69,7 +79,7 @@ class Module:
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         start = next_order()
-        output = self.forward(*inputs, **options)
+        output = hooked(self, inputs, options) if self._hooks else self.forward(*inputs, **options)
         if isinstance(output, Node):
             if output.op is not None and output.order > start:
                 output.scope = (self, start, next_order(), output.scope)
@@ -88,12 +98,28 @@ class Module:
         note(self, name)
         super().__setattr__(name, value)
 
-    def register_buffer(self, name: str, tensor: Data | None) -> None:
+    def register_forward_hook(self, function: Callable[..., Any]) -> Hook:
+        """Call `function(module, inputs, output)` after each call. It may return another output."""
+        return Hook(self, function, is_early=False)
+
+    def register_forward_pre_hook(self, function: Callable[..., Any]) -> Hook:
+        """Call `function(module, inputs)` before each call. It may return other inputs."""
+        return Hook(self, function, is_early=True)
+
+    def add_module(self, name: str, module: Any) -> None:
+        """The same as assigning to the attribute."""
+        setattr(self, name, module)
+
+    register_parameter = add_module
+
+    def register_buffer(self, name: str, tensor: Data | None, persistent: bool = True) -> None:
         """Add a tensor that is saved with the module but not trained, such as a running mean."""
         setattr(
             self, name, tensor if tensor is None or isinstance(tensor, Tensor) else Tensor(tensor)
         )
         self._buffers = (*self._buffers, name)
+        if not persistent:
+            self._unsaved = (*self._unsaved, name)
 
     def _members(self) -> list[tuple[str, Any]]:
         """Every module, parameter and buffer in here, under each dotted name that leads to it."""
@@ -106,7 +132,7 @@ class Module:
         for name, member in self._members():
             if isinstance(member, kinds):
                 found.setdefault(id(member), (name, member))
-        return list(found.values())
+        return Listed(found.values())
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Each parameter once, with a name such as "layers.0.weight"."""
@@ -114,7 +140,15 @@ class Module:
 
     def parameters(self) -> list[Any]:
         """Each parameter once."""
-        return [parameter for _, parameter in self.named_parameters()]
+        return Listed(parameter for _, parameter in self.named_parameters())
+
+    def named_buffers(self) -> list[tuple[str, Any]]:
+        """Each buffer once, with its name."""
+        return Listed(x for x in self._each_once(Tensor) if not isinstance(x[1], Parameter))
+
+    def buffers(self) -> list[Any]:
+        """Each buffer once."""
+        return Listed(buffer for _, buffer in self.named_buffers())
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, named "", and each module inside it once."""
@@ -136,7 +170,7 @@ class Module:
 
     def children(self) -> list["Module"]:
         """Each module once that is directly inside this one."""
-        return [child for _, child in self.named_children()]
+        return Listed(child for _, child in self.named_children())
 
     def apply(self, function: Callable[["Module"], object]) -> Self:
         """Call `function` on each module once, the inner ones first."""
@@ -144,10 +178,10 @@ class Module:
             function(module)
         return self
 
-    def zero_grad(self) -> None:
+    def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
         for parameter in self.parameters():
-            parameter.raw_grad = None
+            parameter.grad = None if set_to_none or parameter.raw_grad is None else 0.0
 
     def requires_grad_(self, wanted: bool = True) -> Self:
         """Freeze every parameter, with False, or thaw them."""
@@ -183,12 +217,16 @@ class Module:
 
     def state_dict(self) -> dict[str, Array]:
         """A read-only copy of every parameter and buffer, as NumPy arrays under PyTorch's names."""
-        return {name: Snapshot.of(node.raw) for name, node in self.state_nodes().items()}
+        return {name: Snapshot.of(node.raw) for name, node in self._saved_nodes().items()}
+
+    def _saved_nodes(self) -> dict[str, Node]:
+        unsaved = {getattr(x, name) for x in self.modules() for name in x._unsaved}
+        return {name: node for name, node in self.state_nodes().items() if node not in unsaved}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         """Copy numbers in, all or nothing. Unless `strict`, missing and extra names are allowed."""
-        own = self.state_nodes()
-        missing, extra = [n for n in own if n not in state], [n for n in state if n not in own]
+        own, needed = self.state_nodes(), self._saved_nodes()
+        missing, extra = [n for n in needed if n not in state], [n for n in state if n not in own]
         if strict and (missing or extra):
             problems = [
                 f"{what} {', '.join(names)}"

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine.tensor import Tensor
+from ..errors import ShapeError
 from ..functions.dimensions import sizes
+from ..ops.arrays import shape_of
 from ..ops.numeric import Data
 from . import functional as F
 from .layers import check_sizes
@@ -67,6 +69,17 @@ class BatchNorm1d(Module):
         if self.training and seen is not None:
             seen += 1
         return out
+
+
+class BatchNorm2d(BatchNorm1d):
+    """`BatchNorm1d` for images: each channel is standardised over the batch and the pixels."""
+
+    def forward(self, x: Data) -> Tensor:
+        if len(shape_of(x)) != 4:
+            raise ShapeError(
+                f"BatchNorm2d expects (batch, channels, height, width), not {shape_of(x)}"
+            )
+        return super().forward(x)
 
 
 class LayerNorm(Module):

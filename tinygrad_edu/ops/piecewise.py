@@ -72,6 +72,8 @@ sign = Op(
     integers=True,
 )
 step = Op("step", lambda x: np.sign(np.maximum(x, 0.0)), flat)
+floor = Op("floor", np.floor, flat, integers=True)
+rint = Op("rint", np.rint, flat)  # a half goes to the even neighbour
 absolute = Op("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs, integers=True)
 
 

@@ -53,7 +53,7 @@ cast = Op("cast", lambda x, dtype: x.astype(dtype), _pass_through, integers=True
 clone = Op("clone", copied, _pass_through, integers=True, kind="copy")
 
 
-def along(dim: int, position: int | slice) -> tuple[int | slice, ...]:
+def along(dim: int, position: Any) -> tuple[Any, ...]:
     """The index that picks `position` along one dimension: along(1, 5) is [:, 5]."""
     return (slice(None),) * dim + (position,)
 

@@ -1,14 +1,17 @@
 """A tracer stands in for an array. It has a shape but no numbers, and notes what is done to it."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
+from inspect import isfunction
 from operator import attrgetter
 from typing import Any
 from weakref import ref
 
 import numpy as np
 
+from ...engine.handle import tensor_method
 from ...engine.memory import members
+from ...engine.tensor import Tensor
 from ...engine.writes import written_back
 from ...errors import CompileError
 from ...functions import elementwise, reducing, shaping
@@ -120,6 +123,10 @@ class Tracer(ArrayOperand):
         else:
             self._become(indexing.put(self, values, *arrays, pattern=pattern))
 
+    def assign(self, values: Any) -> None:
+        if values is not self:
+            self[...] = values
+
     __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.sub)
     __imul__, __itruediv__ = _in_place(arithmetic.mul), _in_place(arithmetic.div)
     __ipow__, __imod__ = _in_place(powers.power), _in_place(powers.remainder)
@@ -195,6 +202,8 @@ class Tracer(ArrayOperand):
     __index__ = _looking("turning a tensor into a Python number", lambda x: x.__index__())
     __round__ = _looking("turning a tensor into a Python number", round)
     __array__ = _looking("turning a tensor into a NumPy array", np.array)
+    argsort = _looking("sorting", np.argsort)
+    sort = _looking("sorting", lambda x: Recorder().numbers(x, "sorting in place"))
     repeat = _looking("NumPy's repeat", np.repeat)  # which is not PyTorch's
 
     def __format__(self, spec: str) -> str:
@@ -209,6 +218,12 @@ class Tracer(ArrayOperand):
 for _name in set(dir(np.ndarray)) - set(dir(Tracer)):
     if _name[0] != "_":
         setattr(Tracer, _name, property(_looking(f"NumPy's {_name}", attrgetter(_name))))
+
+
+for _name in dir(Tensor):  # as on the array that `.data` gives
+    if _name[0] != "_" and not hasattr(Tracer, _name) and isfunction(getattr(Tensor, _name, 0)):
+        setattr(Tracer, _name, property(partial(tensor_method, name=_name)))
+Tracer.data = property(lambda self: self, Tracer.assign)  # type: ignore[attr-defined]
 
 
 @cache

@@ -8,13 +8,25 @@ from .activations import (
     relu,
     sigmoid,
     sign,
+    silu,
     softmax,
     softplus,
     step,
     tanh,
 )
+from .attention import scaled_dot_product_attention
 from .class_losses import cross_entropy, nll_loss
-from .layers import batch_norm, dropout, embedding, layer_norm, linear, one_hot
+from .layers import (
+    batch_norm,
+    dropout,
+    dropout2d,
+    embedding,
+    layer_norm,
+    linear,
+    normalize,
+    one_hot,
+    pad,
+)
 from .losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -24,17 +36,30 @@ from .losses import (
     l1_loss,
     mse_loss,
     perceptron_loss,
+    smooth_l1_loss,
     zero_one_loss,
 )
-from .windows import conv2d, max_pool2d
+from .windows import (
+    adaptive_avg_pool2d,
+    adaptive_max_pool2d,
+    avg_pool2d,
+    conv2d,
+    conv_transpose2d,
+    max_pool2d,
+)
 
 __all__ = [
+    "adaptive_avg_pool2d",
+    "adaptive_max_pool2d",
+    "avg_pool2d",
     "batch_norm",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "conv2d",
+    "conv_transpose2d",
     "cross_entropy",
     "dropout",
+    "dropout2d",
     "elu",
     "embedding",
     "gaussian_nll_loss",
@@ -49,11 +74,16 @@ __all__ = [
     "max_pool2d",
     "mse_loss",
     "nll_loss",
+    "normalize",
     "one_hot",
+    "pad",
     "perceptron_loss",
     "relu",
+    "scaled_dot_product_attention",
     "sigmoid",
     "sign",
+    "silu",
+    "smooth_l1_loss",
     "softmax",
     "softplus",
     "step",

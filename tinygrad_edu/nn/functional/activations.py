@@ -6,7 +6,7 @@ from ...engine.node import Node
 from ...functions import reducing
 from ...ops import activations, elementary, piecewise
 from ...ops.numeric import Data
-from .arguments import AnyNode, as_node
+from .arguments import AnyNode, as_node, written
 
 
 def sign(x: AnyNode | Data) -> AnyNode:
@@ -45,32 +45,46 @@ def tanh(x: AnyNode | Data) -> AnyNode:
     return elementary.tanh(as_node(x))
 
 
-def relu(x: AnyNode | Data) -> AnyNode:
+def relu(x: AnyNode | Data, inplace: bool = False) -> AnyNode:
     """max(x, 0).
 
     >>> relu([-2.0, 3.0])
     Tensor([0., 3.])
     """
     x = as_node(x)
-    return x.apply(piecewise.relu, (x,), {})  # type: ignore[no-any-return]
+    out: AnyNode = x.apply(piecewise.relu, (x,), {})
+    return written(x, out) if inplace else out
 
 
-def leaky_relu(x: AnyNode | Data, negative_slope: float = 0.01) -> AnyNode:
+def leaky_relu(x: AnyNode | Data, negative_slope: float = 0.01, inplace: bool = False) -> AnyNode:
     """x if x > 0, and otherwise negative_slope · x.
 
     >>> leaky_relu([-2.0, 3.0], 0.1)
     Tensor([-0.2,  3. ])
     """
-    return activations.leaky_relu(as_node(x), slope=float(negative_slope))
+    out: AnyNode = activations.leaky_relu(as_node(x), slope=float(negative_slope))
+    return written(x, out) if inplace else out
 
 
-def elu(x: AnyNode | Data, alpha: float = 1.0) -> AnyNode:
+def elu(x: AnyNode | Data, alpha: float = 1.0, inplace: bool = False) -> AnyNode:
     """x if x > 0, and otherwise alpha (eˣ - 1).
 
     >>> elu([-800.0, 3.0])
     Tensor([-1.,  3.])
     """
-    return activations.elu(as_node(x), alpha=float(alpha))
+    out: AnyNode = activations.elu(as_node(x), alpha=float(alpha))
+    return written(x, out) if inplace else out
+
+
+def silu(x: AnyNode | Data, inplace: bool = False) -> AnyNode:
+    """x σ(x).
+
+    >>> silu([0.0, 800.0])
+    Tensor([  0., 800.])
+    """
+    node: AnyNode = as_node(x)
+    out = node * sigmoid(node)
+    return written(x, out) if inplace else out
 
 
 def gelu(x: AnyNode | Data, approximate: str = "none") -> AnyNode:

@@ -60,3 +60,11 @@ def whole_numbers(x: Node | Data, limit: int, what: str, also: int | None = None
         ),
     )
     return cast(array, dtype=np.dtype(np.int64))
+
+
+def written(x: object, result: AnyNode) -> AnyNode:
+    """What `inplace=True` asks for: a tensor x takes the result's place."""
+    if not isinstance(x, Tensor) or x is result:
+        return result
+    x.overwrite(result)  # type: ignore[arg-type]
+    return x  # type: ignore[return-value]

@@ -17,8 +17,8 @@ from ...ops.numeric import Data
 from ...ops.piecewise import gate, where
 from ...ops.quiet import quietly
 from ...ops.reductions import count, deviation, total
-from ...ops.shapes import cast
-from .arguments import AnyNode, as_node, whole_numbers
+from ...ops.shapes import along, cast, cat
+from .arguments import AnyNode, as_node, whole_numbers, written
 
 
 def linear(x: Data, weight: Data, bias: Data | None = None) -> Tensor:
@@ -66,19 +66,82 @@ def one_hot(labels: Data, num_classes: int = -1) -> Tensor:
     return Tensor.wrap(cast(is_class(labels, num_classes), dtype=np.dtype(np.int64)))
 
 
-def dropout(x: AnyNode | Data, p: float = 0.5, training: bool = True) -> AnyNode:
+def dropout(
+    x: AnyNode | Data, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> AnyNode:
     """Zero each element with probability p, and scale the rest so that the mean stays the same.
 
     >>> dropout([1.0, 2.0], p=1.0)
     Tensor([0., 0.])
     """
+    node: AnyNode = as_node(x)
+    out = _dropped(node, node.shape, p, training)
+    return written(x, out) if inplace else out
+
+
+def dropout2d(x: Data, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """`dropout` of whole channels, in images of shape (batch, channels, height, width).
+
+    >>> dropout2d(np.ones((1, 1, 2, 2))).std().item()
+    0.0
+    """
+    images: Tensor = as_node(x)
+    if images.ndim != 4:
+        raise ShapeError(f"Dropout2d expects (batch, channels, height, width), not {images.shape}")
+    out = _dropped(images, (*images.shape[:2], 1, 1), p, training)
+    return written(x, out) if inplace else out
+
+
+def _dropped(x: AnyNode, draws: tuple[int, ...], p: float, training: bool) -> AnyNode:
     if not 0 <= p <= 1:
         raise ValueError(f"dropout needs a probability from 0 to 1, not {p}")
-    x = as_node(x)
     if not training or p == 0:
         return x
-    kept = gate(x, source().random(x.shape or None, np.float32) >= float(p))
+    kept = gate(x, source().random(draws or None, np.float32) >= float(p))
     return kept if p == 1 else kept * (1 / (1 - float(p)))
+
+
+def normalize(x: Data, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
+    """Each vector along `dim`, scaled to length 1.
+
+    >>> normalize([[3.0, 4.0]]).tolist()
+    [[0.6, 0.8]]
+    """
+    vectors: Any = as_node(x)
+    return vectors / vectors.norm(p, dim, keepdim=True).clamp(min=eps)  # type: ignore[no-any-return]
+
+
+def pad(x: Data, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:
+    """Add a border: `pad` has (before, after) for the last dimension, then for the one before it.
+
+    It holds `value`, or 0; or with `mode` "reflect", "replicate" or "circular", x's own elements.
+
+    >>> pad([1.0, 2.0], (1, 2)).tolist()
+    [0.0, 1.0, 2.0, 0.0, 0.0]
+    """
+    out: Any = as_node(x)
+    modes: Any = {"constant": "edge", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+    if (
+        mode not in modes
+        or len(pad) % 2
+        or len(pad) > 2 * out.ndim
+        or (value and mode != "constant")
+    ):
+        raise ValueError(
+            f"cannot pad shape {out.shape} by {pad}, with mode={mode!r}, value={value}"
+        )
+    for d, before, after in zip(range(out.ndim)[::-1], pad[::2], pad[1::2], strict=False):
+        out = out[along(d, slice(max(-before, 0), min(after, 0) or None))]  # negative ones cut
+        widths = max(before, 0), max(after, 0)
+        if mode == "constant":
+            sides = [
+                np.full((*out.shape[:d], n, *out.shape[d + 1 :]), value or 0, out.dtype)
+                for n in widths
+            ]
+            out = cat(sides[0], out, sides[1], dim=d)
+        else:
+            out = out[along(d, np.pad(np.arange(out.shape[d]), widths, modes[mode]))]
+    return out  # type: ignore[no-any-return]
 
 
 def _scale_and_shift(x: Tensor, weight: Data | None, bias: Data | None) -> Tensor:

@@ -101,6 +101,19 @@ def huber_loss(
     return losses.huber_loss(output, target, reduction=reduction, delta=float(delta))
 
 
+def smooth_l1_loss(
+    output: AnyNode | Data, target: Node | Data, *, reduction: str = "mean", beta: float = 1.0
+) -> AnyNode:
+    """`huber_loss` divided by its delta, here called `beta`, so that its slope is at most 1.
+
+    >>> smooth_l1_loss([0.0], [3.0], beta=2).item()
+    2.0
+    """
+    if beta == 0:
+        return l1_loss(output, target, reduction=reduction)
+    return huber_loss(output, target, reduction, beta) / beta
+
+
 def gaussian_nll_loss(
     output: AnyNode | Data,
     target: Node | Data,

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ...engine.tensor import Tensor
 from ...errors import ShapeError
+from ...functions.dimensions import check_count
+from ...functions.shaping import stack
 from ...ops import windows
 from ...ops.arrays import Array, Shape
 from ...ops.numeric import Data
@@ -61,13 +64,15 @@ def convolution_window(
     )
 
 
-def pooling_window(kernel_size: Size, stride: Size | None, padding: Size, dilation: Size) -> Window:
+def pooling_window(
+    kernel_size: Size, stride: Size | None, padding: Size, dilation: Size, layer: str = "MaxPool2d"
+) -> Window:
     """The window that these arguments of a pooling describe, if they are valid."""
     stride = kernel_size if stride is None else stride
-    window = _window("MaxPool2d", kernel_size, stride, padding, dilation)
+    window = _window(layer, kernel_size, stride, padding, dilation)
     if any(2 * window.before[d] > window.kernel[d] for d in (0, 1)):
         raise ValueError(
-            f"MaxPool2d's padding can be at most half of kernel_size={kernel_size}, not {padding}"
+            f"{layer}'s padding can be at most half of kernel_size={kernel_size}, not {padding}"
         )
     return window
 
@@ -125,6 +130,110 @@ def conv2d(
         raise ShapeError(f"Conv2d needs a bias of shape ({filters},), not {biases[0].shape}")
     out = windows.conv2d(windows.unfold(batch, window=window, fill=0), weight, *biases)
     return out if batch is x else out.squeeze(0)
+
+
+def conv_transpose2d(
+    x: Data,
+    weight: Data,
+    bias: Data | None = None,
+    stride: Size = 1,
+    padding: Size = 0,
+    output_padding: Size = 0,
+    groups: int = 1,
+    dilation: Size = 1,
+) -> Tensor:
+    """The transpose of `conv2d`: each pixel adds a copy of the kernel, scaled, to a larger image.
+
+    `weight` has shape (channels, filters, height, width). `output_padding` says which of the sizes
+    that `conv2d` would shrink to x's is meant.
+
+    >>> conv_transpose2d([[[1.0, 2.0]]], [[[[1.0, 10.0]]]], stride=2).tolist()
+    [[[1.0, 10.0, 2.0, 20.0]]]
+    """
+    x, weight = as_node(x), as_node(weight)
+    if x.ndim not in (3, 4) or weight.ndim != 4 or x.shape[-3] != weight.shape[0]:
+        raise ShapeError(
+            f"ConvTranspose2d's weight of {weight.shape} does not fit images of {x.shape}"
+        )
+    channels, filters, *kernel = weight.shape
+    window = convolution_window(kernel, stride, padding, dilation, groups)
+    extra = _pair("ConvTranspose2d", "output_padding", output_padding, least=0)
+    batch: Any = x if x.ndim == 4 else x.unsqueeze(0)
+    n, _, *sides = batch.shape
+    size = [
+        (sides[d] - 1) * window.stride[d] + window.reach(d) + extra[d] - window.padded(d, 0)
+        for d in (0, 1)
+    ]
+    if min(size) < 1 or any(extra[d] >= window.stride[d] for d in (0, 1)):
+        raise ValueError(
+            "ConvTranspose2d needs less padding, or an output_padding below its stride"
+        )
+    copies = weight.reshape(channels, -1).T @ batch.permute(windows.BATCH_LAST).reshape(
+        channels, -1
+    )
+    out = windows.fold(
+        copies.reshape(filters, -1, *sides, n), window=window, shape=(n, filters, *size)
+    )
+    out = out if bias is None else out + as_node(bias).reshape(filters, 1, 1)
+    return out if batch is x else out.squeeze(0)  # type: ignore[no-any-return]
+
+
+def avg_pool2d(
+    x: Data,
+    kernel_size: Size,
+    stride: Size | None = None,
+    padding: Size = 0,
+    *,
+    count_include_pad: bool = True,
+) -> Tensor:
+    """The mean of each window, channel by channel. `stride` defaults to the window's size.
+
+    >>> avg_pool2d([[[1.0, 2.0], [4.0, 5.0]]], 2).tolist()
+    [[[3.0]]]
+    """
+    x, window = as_node(x), pooling_window(kernel_size, stride, padding, 1, "AvgPool2d")
+    batch = _batch("AvgPool2d", x, window)
+    out: Any = windows.unfold(batch, window=window, fill=0).mean(1)
+    if not count_include_pad:
+        out = out / windows.unfold(
+            np.ones((1, 1, *x.shape[-2:]), out.dtype), window=window, fill=0
+        ).mean(1)
+    out = out.permute(windows.BATCH_FIRST)
+    return out if batch is x else out.squeeze(0)  # type: ignore[no-any-return]
+
+
+def _adaptive(x: Data, size: Any, pool: Any) -> Tensor:
+    """Pool the rows, then the columns. Window i of n spans ⌊i L / n⌋ to ⌈(i + 1) L / n⌉."""
+    out: Any = as_node(x)
+    if out.ndim not in (3, 4):
+        raise ShapeError(f"pooling expects shape (batch, channels, height, width), not {out.shape}")
+    for n in reversed(size if isinstance(size, tuple | list) else (size, size)):
+        length = out.shape[-1]
+        n = length if n is None else check_count("adaptive pooling", "its size", n)
+        if length % n:
+            spans = [slice(i * length // n, -(-(i + 1) * length // n)) for i in range(n)]
+            out = stack([pool(out[..., span]) for span in spans], -1).mT
+        else:
+            out = pool(out.reshape(*out.shape[:-1], n, -1)).mT
+    return out  # type: ignore[no-any-return]
+
+
+def adaptive_avg_pool2d(x: Data, output_size: Size) -> Tensor:
+    """Means over windows of whatever size gives images of `output_size`.
+
+    >>> adaptive_avg_pool2d([[[1.0, 2.0], [4.0, 5.0]]], 1).tolist()
+    [[[3.0]]]
+    """
+    return _adaptive(x, output_size, lambda part: part.mean(-1))
+
+
+def adaptive_max_pool2d(x: Data, output_size: Size) -> Tensor:
+    """The same with maxima.
+
+    >>> adaptive_max_pool2d([[[1.0, 2.0], [4.0, 5.0]]], 1).tolist()
+    [[[5.0]]]
+    """
+    return _adaptive(x, output_size, lambda part: part.max(-1).values)
 
 
 @lru_cache(maxsize=32)
