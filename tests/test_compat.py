@@ -72,6 +72,8 @@ def test_an_in_place_method_is_never_lost():
         before.add_(1)
     with pytest.raises(tg.GraphError, match="no_grad"):
         w.add_(1)
+    with pytest.raises(tg.ShapeError, match="would change the shape"):
+        tg.ones(2).masked_fill_(tg.ones(3, 2) > 0, 0)
     w.grad.data *= 2
     w.grad.data.clamp_(max=1.5)
     assert (w.tolist(), w.grad.tolist()) == ([2, 3], [1.5, 1.5])

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..engine.creation import bernoulli, rand, randn
 from ..engine.tensor import Tensor
-from ..errors import GraphError
+from ..errors import GraphError, ShapeError
 from ..functions.shaping import reshape
 
 # fmt: off
@@ -24,7 +24,10 @@ def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
 
 def _assigning(name: str) -> Callable[..., Tensor]:
     def method(self: Tensor, *arguments: Any, **options: Any) -> Tensor:
-        self.overwrite(getattr(self, name)(*arguments, **options))
+        result = getattr(self, name)(*arguments, **options)
+        if result.shape != self.shape:
+            raise ShapeError(f"{name}_ would change the shape from {self.shape} to {result.shape}")
+        self.overwrite(result)
         return self
 
     return method

@@ -51,7 +51,7 @@ class Node(NumberLike):
             else:
                 node.raw_grad = None if g is NOTHING else g
         if type(self.raw) is not float:
-            heap.hold_place(grads)
+            heap.keep_room(grads)
 
     def _accumulate(self, g: Any) -> None:
         raise NotImplementedError

@@ -19,7 +19,7 @@ from ..ops.op import Options
 from ..ops.quiet import quietly
 from ..ops.shapes import cast, reshape
 from .grad_mode import is_recording
-from .interpreter import announce
+from .interpreter import announce, interpreting
 from .memory import UNLINKED, Memory, laid_out_like, members
 
 _BREADTH = {"b": 0, "u": 1, "i": 1, "f": 2}  # of each kind of dtype
@@ -58,6 +58,12 @@ class Writable(Memory):
 
     def overwrite(self, result: "Writable") -> None:
         """t[...] = result, for a fresh result of t's shape that nothing else will use."""
+        is_own = self._sealed and not (
+            self._link or self._views or self._tracked or result._tracked
+        )
+        if is_own and result.dtype is self.dtype and not interpreting():  # as a running mean is
+            self.raw = result.raw
+            return
         is_plain = self._is_plain_write(result)
         result = result if result.dtype == self.dtype else self._holdable(result).to(self.dtype)
         if is_plain and not (self._sealed and self._link is None):

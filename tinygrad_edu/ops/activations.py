@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Shape
+from .arrays import LONG_SUM, Array, Shape
 from .elementary import exp, expm1, log1p, sigmoid, sqrt
 from .gaussian import normal_cdf, normal_density
 from .numeric import Numeric, Shaped
@@ -30,11 +30,19 @@ elu = Op(
     lambda g, out, x, alpha: gate(g, x > 0) + gate(g * alpha * exp(x), x <= 0),
 )
 
-gelu = Op(
-    "gelu",
-    lambda x: x * normal_cdf(x),
-    lambda g, out, x: g * (normal_cdf(x) + x * normal_density(x)),
-)
+
+def _gelu(x: Array) -> tuple[Array, Options]:
+    share = normal_cdf(x)
+    return x * share, {"share": share}
+
+
+def _gelu_rule(g: Numeric, out: Numeric, x: Numeric, share: Numeric | None = None) -> Numeric:
+    slope: Numeric = x * normal_density(x)
+    slope += normal_cdf(x) if share is None else share
+    return g * slope
+
+
+gelu = Op("gelu", lambda x: _gelu(x)[0], _gelu_rule, saving=_gelu)
 
 
 def softplus_excess(x: Numeric) -> Numeric:
@@ -56,8 +64,21 @@ def _total(x: Shaped, dims: Shape) -> Shaped:
 
 # Subtracting the largest element leaves a softmax as it is, and then exp cannot overflow.
 def _softmax(x: Array, dims: Shape) -> Any:
+    if type(x) is np.ndarray and x.size > 4096:  # usually there is no need, and it is slow
+        with np.errstate(all="ignore"):
+            sums = total(powers := np.exp(x), dims, True)
+        if sums.min() > 1e-4 and sums.max() < 1e30:
+            return np.divide(powers, sums, out=powers)
     powers = np.exp(x - largest(x, dims, True))
     return powers / total(powers, dims, True)
+
+
+def _inner(x: Any, y: Any, dims: Shape) -> Any:
+    """The sum of x ⊙ y. Along short rows NumPy can find it without making the products."""
+    is_rows = type(x) is type(y) is np.ndarray and dims == (x.ndim - 1,)
+    if is_rows and x.shape[-1] <= LONG_SUM and x.strides == y.strides and x.flags.c_contiguous:
+        return np.vecdot(x, y)[..., None]
+    return _total(x * y, dims)
 
 
 def _log_softmax(x: Array, dims: Shape) -> Any:
@@ -73,7 +94,7 @@ def _logsumexp(x: Array, dims: Shape, keepdim: bool) -> Any:
 
 
 # ∂outᵢ/∂xⱼ = outᵢ (δᵢⱼ - outⱼ)
-softmax = ArrayOp("softmax", _softmax, lambda g, out, x, dims: out * (g - _total(g * out, dims)))
+softmax = ArrayOp("softmax", _softmax, lambda g, out, x, dims: out * (g - _inner(g, out, dims)))
 
 # ∂outᵢ/∂xⱼ = δᵢⱼ - softmaxⱼ
 log_softmax = ArrayOp(
@@ -89,19 +110,24 @@ logsumexp = ArrayOp(
 
 def _standardize(x: Array, dims: Shape, eps: float) -> tuple[Array, Options]:
     d = deviation(x, dims=dims)
-    spread = np.sqrt(total(d * d, dims, True) / count(x, dims) + eps)
-    return d / spread, {"spread": spread}
+    squares = _inner(d, d, dims)
+    d /= np.sqrt(squares / count(x, dims) + eps)
+    return d, {"squares": squares}
 
 
 def _standardize_rule(
-    g: Shaped, out: Shaped, x: Shaped, dims: Shape, eps: float, spread: Shaped | None = None
+    g: Shaped, out: Shaped, x: Shaped, dims: Shape, eps: float, squares: Shaped | None = None
 ) -> Shaped:
     n = count(x, dims)
-    if spread is None:
+    if squares is None:
         d = deviation(x, dims=dims)
-        spread = sqrt(_total(d * d, dims) / n + eps)
+        squares = _inner(d, d, dims)
     # The output cannot change its mean or its length, so those two directions are taken out of g.
-    return (g - _total(g, dims) / n - out * (_total(g * out, dims) / n)) / spread
+    share: Any = out * (_inner(g, out, dims) / -n)
+    share += g
+    share -= _total(g, dims) / n
+    share /= sqrt(squares / n + eps)
+    return share  # type: ignore[no-any-return]
 
 
 # (x - mean) / √(variance + eps): the heart of batch and layer normalisation.

@@ -50,6 +50,22 @@ def row_starts(shape: Shape) -> Array:
     return np.arange(shape[0]) * shape[1]
 
 
+def _as_matrix(x: Array, dims: Shape) -> tuple[Array, int] | None:
+    """x as a matrix whose rows or columns are what `dims` collapses, if its memory allows."""
+    order = sorted(range(x.ndim), key=lambda d: -x.strides[d])
+    kept, stored = [d for d in order if d not in dims], x.transpose(order)
+    if not (dims and kept and kept == sorted(kept) and stored.flags.c_contiguous):
+        return None
+    if order[: len(kept)] == kept:
+        return stored.reshape(-1, count(x, dims)), 1
+    return (stored.reshape(count(x, dims), -1), 0) if order[len(dims) :] == kept else None
+
+
+def _shaped(reduced: Array, x: Array, dims: Shape, keepdim: bool) -> Array:
+    reduced = reduced.reshape(with_ones(x.shape, dims))
+    return reduced if keepdim else reduced.squeeze(dims)
+
+
 # A forward never sees a node, so it may call these three directly. A rule must call the ops.
 def total(x: Array, dims: Shape, keepdim: Any) -> Any:
     if type(x) is np.ndarray and x.dtype.kind == "f":
@@ -58,11 +74,14 @@ def total(x: Array, dims: Shape, keepdim: Any) -> Any:
             if dims[0]:
                 return x.dot(ones((n, 1) if keepdim else n, x.dtype))
             return ones((1, n) if keepdim else n, x.dtype).dot(x)
+        if x.ndim > 2 and x.size > LONG_SUM and (found := _as_matrix(x, dims)):
+            return _shaped(total(found[0], found[1:], False), x, dims, keepdim)
         # NumPy adds in pairs only along a row. A long float32 column would lose digits.
         if x.size > LONG_SUM and x.dtype == np.float32 and count(x, dims) > LONG_SUM:
-            is_rows = x.flags.c_contiguous and dims[0] == x.ndim - len(dims)
-            if not is_rows:
-                return np.add.reduce(x, dims, np.float64, keepdims=keepdim).astype(np.float32)
+            rows = tuple([d for d in dims if set(range(d, x.ndim)) <= set(dims)])
+            if rows and x.flags.c_contiguous:
+                x = np.add.reduce(x, rows, keepdims=True)
+            return np.add.reduce(x, dims, np.float64, keepdims=keepdim).astype(np.float32)
     return np.add.reduce(x, dims, keepdims=keepdim)
 
 
@@ -166,9 +185,10 @@ cumsum: Op = ArrayOp("cumsum", _cumsum, _cumsum_rule, integers=True, kind="linea
 
 def _deviation(x: Array, dims: Shape) -> Any:
     # Measured from the first element, equal elements give exactly 0, though their mean may round.
-    if dims and count(x, dims):
-        x = x - x[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
-    return x - total(x, dims, True) / count(x, dims)
+    first = x[tuple([slice(1 if d in dims else None) for d in range(x.ndim)])]
+    x = x - first if count(x, dims) else x.copy()
+    x -= total(x, dims, True) / count(x, dims)
+    return x
 
 
 # x minus its mean

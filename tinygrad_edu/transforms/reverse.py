@@ -100,7 +100,7 @@ def _gradient_of(f: Function, argnums: Argnums) -> Callable[[Any, Any], tuple[Ca
             )
         g = seed(output) if output.requires_grad else None
         grads = pull_back(between(inputs, output), g, call.operands_of, inputs)
-        heap.hold_place(grads, owner=evaluate)
+        heap.keep_room(grads)
         return call, call.like_arguments([shaped_like(grads.get(x), x) for x in inputs])
 
     return evaluate

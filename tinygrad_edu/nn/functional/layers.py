@@ -212,13 +212,16 @@ def batch_norm(
             )
         if not all(isinstance(running, Tensor | None) for running in (running_mean, running_var)):
             raise TypeError("batch_norm updates running_mean and running_var, so give it Tensors")
+        standard = activations.standardize(x, dims=dims, eps=float(eps))
         if running_mean is not None or running_var is not None:
             centre = total(x.raw, dims, False) / n
-            spread = total(deviation(x.raw, dims=dims) ** 2, dims, False) / (n - 1)
-            for running, latest in ((running_mean, centre), (running_var, spread)):
+            squares: Any = (standard.intermediates or {}).get("squares")
+            if squares is None:
+                squares = total(deviation(x.raw, dims=dims) ** 2, dims, False)
+            for running, latest in ((running_mean, centre), (running_var, squares / (n - 1))):
                 if running is not None:
-                    running.overwrite(Tensor.wrap((1 - momentum) * running.raw + momentum * latest))
-        standard = activations.standardize(x, dims=dims, eps=float(eps))
+                    moved = (1 - momentum) * running.raw + momentum * latest.reshape(-1)
+                    running.overwrite(Tensor.wrap(moved))
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm needs running_mean and running_var unless training=True")
     else:
