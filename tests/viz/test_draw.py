@@ -60,7 +60,8 @@ def test_every_weight_of_a_scalar_network_is_named_in_its_neuron_with_its_gradie
     ]
     drawn = [box for box in boxes(picture).values() if "product" in box]
     for box, unit in zip(drawn, model.layers[0].neurons + model.layers[1].neurons, strict=True):
-        for name, weight in unit.named_parameters():
+        names = [word for word in box if word[:2] in ("w⁽", "b⁽") and "=" not in word]
+        for name, weight in zip(names, unit.parameters(), strict=True):
             value, grad = map(float, box[box.index(name) + 1 :][:2])
             assert (value, grad) == pytest.approx((weight.data, weight.grad), rel=1e-3)
     assert sum(word.startswith("g × ") for box in drawn for word in box) == 2 * 4
@@ -71,7 +72,7 @@ def test_small_tensors_show_numbers_and_large_ones_shape_and_norm():
     large = Tensor(np.full((10, 10), 1e200), requires_grad=True, label="large")
     drawn = boxes(tg.draw((small**2).sum() + large.sum()))
     assert drawn["small"] == ["value", "1", "-2", "grad", "2", "-4"]
-    assert drawn["large"] == ["value", "shape (10, 10)", "norm 1e201", "grad", "norm 10"]
+    assert drawn["large"] == ["shape (10, 10)", "value", "norm 1e201", "grad", "norm 10"]
 
 
 def test_a_tensor_network_names_its_parameters_and_gives_the_matrix_rules():

@@ -112,7 +112,7 @@ def test_the_product_rule_for_matrices_and_a_bias_that_is_broadcast():
     v = tracked([1.0, 2.0], "v")
     assert lines(v @ v, forward=v)[-1].startswith("∂J/∂ε = (∂v/∂ε) @ v + v @ (∂v/∂ε) = ")
     model, loss = tensor_network()
-    assert "= [[1, 1, 1], [1, 1, 1]]   (broadcast)" in str(tg.explain(loss, forward=model[0].bias))
+    assert "[1 1 1]   (broadcast)" in str(tg.explain(loss, forward=model[0].bias))
     steps = tg.explain(loss, forward=model[0].bias).steps
     assert [step.formula for step in steps[:3]] == ["x @ tᵀ", "t", "1 − v2²"]
 

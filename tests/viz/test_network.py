@@ -103,12 +103,32 @@ def test_layers_and_activations_are_those_that_forward_uses():
 
 
 @pytest.mark.parametrize(
-    "make",
-    [lambda: Backwards(skip=True), nn.ReLU, lambda: nn.Maxout(2, 2), lambda: nn.Conv2d(1, 1, 3)],
+    ("model", "expected"),
+    [
+        (lambda: models.LogisticRegression(2), {"1 unit, sigmoid"}),
+        (lambda: models.Perceptron(2), {"1 unit, sign"}),
+        (lambda: models.MLPClassifier(2, 3), {"3 units, softmax"}),
+        (lambda: nn.Maxout(2, 3), {"6 units", "max"}),
+        (lambda: models.LinearRegression(2, basis=models.Polynomial(2)), {"x₁²", "x₁x₂"}),
+        (lambda: Backwards(skip=True), {"Linear first", "Linear last", "add"}),
+        (
+            lambda: nn.Sequential(nn.Conv2d(1, 2, 3), nn.Flatten(), nn.Linear(72, 3)),
+            {"(1, 1, 8, 8)", "Conv2d 0", "(1, 2, 6, 6)", "219 parameters"},
+        ),
+    ],
 )
-def test_what_is_not_a_stack_of_layers_is_refused(make):
+def test_outputs_and_layers_that_are_not_plain_neurons(model, expected):
+    assert expected <= set(said(tg.draw(model())))
+
+
+def test_a_basis_function_is_joined_to_the_inputs_that_it_uses():
+    picture = tg.draw(models.LinearRegression(2, basis=models.Polynomial(2)))
+    assert len(parts(picture, "edge")) == 6 + 5
+
+
+def test_a_model_whose_input_cannot_be_guessed_is_refused():
     with pytest.raises(ValueError, match=r"tg.draw\(model\(x\)"):
-        tg.draw(make())
+        tg.draw(nn.ReLU())
 
 
 def test_the_model_and_the_random_numbers_are_left_alone():

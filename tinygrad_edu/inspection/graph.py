@@ -18,6 +18,7 @@ from ..engine.value import Value
 from ..engine.zero_rule import ZeroRule
 from ..ops.arrays import unwrap
 from ..ops.quiet import has_nan, quietly
+from .names import Variable, after_variables
 from .numbers import Numbers, subscripted
 from .scopes import Scope, find_scopes, name_scopes
 
@@ -139,6 +140,8 @@ class Inspection:
         taken = set(given.values())
         if self.root.op is not None and "J" not in taken:
             given[self.root] = given[self.root] or "J"
+        if any(isinstance(node.label, Variable) for node in self.order):
+            return after_variables(given, self.users, self.scopes)
         unused = (f"v{i}" for i in range(1, 2 * len(given) + 1) if f"v{i}" not in taken)
         return {node: name or next(unused) for node, name in given.items()}
 

@@ -44,5 +44,12 @@ def subscripted(name: str, i: int) -> str:
     >>> subscripted("out", 0), subscripted("h₁", 0)
     ('out₀', 'h₁,₀')
     """
-    digits = str(i).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
-    return f"{name},{digits}" if name[-1:].isdigit() else name + digits
+    return f"{name},{lowered(i)}" if name[-1:].isdigit() else name + lowered(i)
+
+
+def lowered(digits: int | str) -> str:
+    return str(digits).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
+def raised(text: str) -> str:
+    return text.translate(str.maketrans("-0123456789T()", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ⁽⁾"))

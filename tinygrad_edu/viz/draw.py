@@ -3,16 +3,21 @@
 from ..engine.node import Node
 from ..nn import Module
 from .formulas.chain import Chain
+from .formulas.folding import checked_depth
+from .pictures.columns import read_columns
+from .pictures.diagram import Diagram
 from .pictures.graph import GraphPicture
 from .pictures.groups import Collapse
 from .pictures.network import network_picture
 from .pictures.picture import Picture
+from .pictures.trial import Trial
 
 
 def draw(
     subject: Node | Module,
     *,
     collapse: Collapse | None = None,
+    depth: int | None = None,
     last: int | None = None,
     direction: str | None = None,
     show: str | None = None,
@@ -20,11 +25,13 @@ def draw(
     """Draw the graph behind a node, or the neurons and weights of a model.
 
     A graph has a box for each node, with its value and gradient, and a local derivative on each
-    edge. `collapse` folds layers into single boxes: all of them if True, or those given by name or
-    as modules. By default they are folded only past 600 nodes. `last` keeps just that many ops.
-    `direction` is "LR" for left to right, the default, or "TB" for top to bottom.
+    edge. If it would not fit a slide, each layer, block or time step is folded into one box. That
+    is `depth=1`; `depth=2` opens those boxes, and so on. `collapse` folds just the layers given by
+    name or as modules, all of them if True, or nothing if False. `last` keeps just that many ops.
+    A long graph goes on in a new row, unless `direction` is "LR" for one row or "TB" for a column.
 
-    A model's lines `show` its "weights", the default, or the "gradients" that `backward` left.
+    A model's lines `show` its "weights", the default, or the "gradients" that `backward` left. One
+    that is no stack of neurons, such as a CNN, is drawn as a box for each layer.
 
     >>> from tinygrad_edu import Value
     >>> x = Value(3.0, label="x")
@@ -34,7 +41,10 @@ def draw(
     if isinstance(subject, Module):
         if any(option is not None for option in (collapse, last, direction)):
             raise TypeError("collapse, last and direction are for a graph, such as tg.draw(loss)")
-        return network_picture(subject, one_of("show", show, "weights", "gradients"))
+        trial = Trial(subject, one_of("show", show, "weights", "gradients"))
+        if depth is None and (columns := read_columns(trial)):
+            return network_picture(columns, trial.show)
+        return Diagram(trial, 1 if depth is None else checked_depth(depth)).picture()
     if not isinstance(subject, Node):
         hint = ". Join several nodes with tg.stack" if isinstance(subject, list | tuple) else ""
         raise TypeError(
@@ -42,8 +52,8 @@ def draw(
         )
     if show is not None:
         raise TypeError("show is for a model. A graph always shows values and gradients")
-    direction = one_of("direction", direction, "LR", "TB")
-    return GraphPicture(Chain(subject, last), collapse, direction).picture()
+    one_of("direction", direction, "LR", "TB")
+    return GraphPicture.of(Chain(subject, last), collapse, depth, direction).picture()
 
 
 def one_of(option: str, given: str | None, default: str, other: str) -> str:

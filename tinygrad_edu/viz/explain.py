@@ -11,18 +11,20 @@ from .explanations.as_html import ROOT_CLASSES, HtmlWriter
 from .explanations.as_latex import PREAMBLE, LatexWriter
 from .explanations.as_text import TextWriter
 from .files import asset, page, suffix_of
-from .formulas.chain import Chain, Step
+from .formulas.chain import Step, too_large
+from .formulas.folding import MOST_FOLDED, Folding, checked_depth
 from .formulas.layers import Layer, find_layers
 from .formulas.tangents import Forward, TangentChain, chain_of
 
-MOST_NODES = 2000
+MOST_NODES, MOST_EDGES = 2000, 10_000
+MOST_UNFOLDED = 30  # ops on tensors, each of which takes several lines
 
 
 class Explanation:
     """What `explain` returns. Print it, or leave it as a notebook cell's last line."""
 
-    def __init__(self, chain: Chain) -> None:
-        self._chain = chain
+    def __init__(self, folding: Folding, hint: str) -> None:
+        self._chain, self._folding, self._hint = folding.chain, folding, hint
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -45,7 +47,7 @@ class Explanation:
 
     def latex(self, standalone: bool = True) -> str:
         """A document for pdflatex; or only its body, which needs amsmath, graphicx and T1 fonts."""
-        body = "\n".join(LatexWriter().explanation(self._chain, self.layers)) + "\n"
+        body = "\n".join(LatexWriter().explanation(self._folding, self.layers, self._hint)) + "\n"
         return f"{PREAMBLE}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
     def html(self) -> str:
@@ -59,17 +61,22 @@ class Explanation:
         Path(path).write_bytes(writers[suffix_of(path, "an explanation", writers)]().encode())
 
     def _repr_html_(self) -> str:
-        body = "".join(HtmlWriter().explanation(self._chain, self.layers))
+        body = "".join(HtmlWriter().explanation(self._folding, self.layers, self._hint))
         return f'<div class="{ROOT_CLASSES}"><style>{asset("equations.css")}</style>{body}</div>'
 
     def __repr__(self) -> str:
-        return "\n".join(TextWriter().explanation(self._chain, self.layers)).lstrip("\n")
+        return "\n".join(TextWriter().explanation(self._folding, self.layers, self._hint)).lstrip(
+            "\n"
+        )
 
 
-def explain(node: Node, *, forward: Forward | None = None, last: int | None = None) -> Explanation:
+def explain(
+    node: Node, *, forward: Forward | None = None, last: int | None = None, depth: int | None = None
+) -> Explanation:
     """Write out the backward pass: at every edge, upstream × local = contribution.
 
-    The formulas come from the ops' own rules. `last` keeps just that many ops.
+    The formulas come from the ops' own rules. `last` keeps just that many ops. In a large
+    network each layer, block or time step is one passage; `depth=2` opens them, and so on.
 
     `forward=x` writes out forward mode instead: each node's value and its tangent ∂node/∂x, for any
     x in the graph. With `forward=(x, dx)`, x moves to x + ε·dx and the tangents are ∂node/∂ε. For
@@ -92,5 +99,16 @@ def explain(node: Node, *, forward: Forward | None = None, last: int | None = No
       ∂J/∂x = 5
     """
     chain = chain_of(node, forward, last)
-    chain.refuse_above(MOST_NODES, "explain")
-    return Explanation(chain)
+    if len(chain.nodes) > MOST_FOLDED:
+        raise too_large("explain", f"{MOST_NODES:,} nodes", f"{len(chain.nodes):,}")
+    is_long = sum(bool(op.shape) for op in chain.ops) > MOST_UNFOLDED
+    if depth is None and (is_long or len(chain.nodes) > MOST_NODES):
+        depth = 1
+    shut = [] if depth is None else chain.outline.at_depth(checked_depth(depth))
+    folding = Folding(chain, [fold for fold in shut if len(fold.ops) > 1])
+    if len(folding.boxes) > MOST_NODES:
+        raise too_large("explain", f"{MOST_NODES:,} nodes", f"{len(chain.nodes):,}")
+    if (edges := folding.edge_count()) > MOST_EDGES:
+        raise too_large("explain", f"{MOST_EDGES:,} edges", f"{edges:,}")
+    hint = f" (folded: depth={(depth or 0) + 1} shows more)" if folding.outputs else ""
+    return Explanation(folding, hint)

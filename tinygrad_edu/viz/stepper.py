@@ -34,7 +34,7 @@ class Stepper:
     def __init__(self, chain: Chain, direction: str) -> None:
         self._name = chain.caption(chain.root)
         self._steps = list(_steps(chain))
-        self._svg = GraphPicture(chain, False, direction).picture().svg()
+        self._svg = GraphPicture(chain, [], direction).picture().svg()
 
     def __len__(self) -> int:
         return len(self._steps)

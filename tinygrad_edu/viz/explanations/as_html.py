@@ -4,7 +4,17 @@ from html import escape
 
 import numpy as np
 
-from ..formulas.notation import Formula, Name, Piece, Quantity, Raised, grid, plain, printable
+from ..formulas.notation import (
+    Formula,
+    Name,
+    Piece,
+    Quantity,
+    Raised,
+    aligned,
+    grid,
+    plain,
+    printable,
+)
 from .document import Writer
 from .lesson import Equation, Passage
 
@@ -48,8 +58,7 @@ def _piece(piece: Piece) -> str:
             return f"<i>{escape(printable(text))}</i>"
         case Raised(exponent):
             return f"<sup>{_formula(exponent)}</sup>"
-        case Quantity(value) if np.ndim(value) and (rows := grid(value)):
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+        case Quantity(value, extra) if np.ndim(value) and (rows := grid(value, extra)):
+            lines = aligned(rows, "  ")
             return '<code class="tg-matrix">' + "<br>".join(lines) + "</code>"
     return escape(plain((piece,)))

@@ -119,10 +119,10 @@ def _piece(piece: Piece) -> str:
         case Partial(top, bottom):
             top, bottom = (_name(x) if is_one_word(x) else f"({_name(x)})" for x in (top, bottom))
             return rf"\frac{{\partial {top}}}{{\partial {bottom}}}"
-        case Quantity(value) if not np.ndim(value):
-            return _number(number(value))
-        case Quantity(value):
-            if (rows := grid(value)) is None:
+        case Quantity(value, extra) if not np.ndim(value):
+            return _number(number(value, 4 + extra))
+        case Quantity(value, extra):
+            if (rows := grid(value, extra)) is None:
                 return rf"\langle\text{{{', '.join(summary(value))}}}\rangle"
             body = r" \\ ".join(" & ".join(map(_number, row)) for row in rows)
             return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 
+from ...inspection.folds import Fold
 from ..formulas.chain import Chain
+from ..formulas.folding import Folding
 from ..formulas.layers import Layer
 from ..formulas.notation import Formula, Function, Name, Partial, Quantity
 from ..formulas.tangents import TangentChain
@@ -13,6 +15,7 @@ from .lesson import (
     first_tangents,
     forward,
     forward_mode,
+    forward_through,
     given,
     results,
     start,
@@ -20,18 +23,23 @@ from .lesson import (
 
 
 class Writer(ABC):
-    def explanation(self, chain: Chain, layers: list[Layer]) -> list[str]:
+    def explanation(self, folding: Folding, layers: list[Layer], hint: str) -> list[str]:
+        chain, hidden = folding.chain, folding.folded
         if isinstance(chain, TangentChain):
-            parts = [self.heading("Forward mode")]
-            parts += map(self.equation, [*given(chain), *first_tangents(chain)])
-            return parts + [self.passage(*each) for each in enumerate(forward_mode(chain), start=1)]
-        parts = [self.heading("Forward pass")]
-        parts += map(self.equation, [*given(chain), *(forward(chain, node) for node in chain.ops)])
+            parts = [self.heading(f"Forward mode{hint}")]
+            parts += map(self.equation, [*given(chain, hidden), *first_tangents(chain, hidden)])
+            passages = forward_mode(chain, folding)
+            return parts + [self.passage(*each) for each in enumerate(passages, start=1)]
+        parts = [self.heading(f"Forward pass{hint}"), *map(self.equation, given(chain, hidden))]
+        parts += [
+            self.equation(forward_through(folding, x) if isinstance(x, Fold) else forward(chain, x))
+            for x in folding.turns
+        ]
         parts += [self.heading("Backward pass"), self.equation(start(chain))]
-        parts += [self.passage(i, passage) for i, passage in enumerate(backward(chain), start=1)]
-        if gradients := results(chain):
+        parts += [self.passage(*each) for each in enumerate(backward(chain, folding), start=1)]
+        if gradients := results(chain, hidden):
             parts += [self.heading("Gradients"), *map(self.equation, gradients)]
-        if layers:
+        if layers := [layer for layer in layers if layer.sums[0] not in hidden]:
             parts += [self.heading("Layer by layer"), self.table(*_by_layer(chain, layers))]
         return parts
 

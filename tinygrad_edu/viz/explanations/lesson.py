@@ -1,15 +1,30 @@
 """What there is to say about each node, as equations that text, HTML and LaTeX all share."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from ...engine.node import Node
+from ...inspection.folds import Fold
 from ...inspection.numbers import Numbers
+from ...ops import Op
 from ...ops.products import weighted_sum
 from ..formulas.chain import Chain, Step
-from ..formulas.notation import Formula, Name, Partial, Quantity, Raised, grid, plain, substituted
+from ..formulas.digits import digits_needed
+from ..formulas.folding import Folding, together
+from ..formulas.notation import (
+    Formula,
+    Function,
+    Name,
+    Partial,
+    Quantity,
+    Raised,
+    grid,
+    plain,
+    substituted,
+)
 from ..formulas.symbols import NEGATION, PRODUCT, Symbol, joined, partial_symbol, symbol
 from ..formulas.tangents import TangentChain
 
@@ -43,22 +58,42 @@ def equation(*sides: Formula, note: str = "", kind: str = "working") -> Equation
     return Equation(kept, note, kind)
 
 
-def given(chain: Chain) -> list[Equation]:
+def given(chain: Chain, hidden: Container[Node] = ()) -> list[Equation]:
     """The numbers that the forward pass starts from."""
-    values = [(chain.names[node], chain.value(node)) for node in _sources(chain)]
-    constants = {name: node.saved[i + 1] for (node, i), name in chain.constant_names.items()}
+    values = [(chain.names[node], chain.value(node)) for node in _sources(chain, hidden)]
+    constants = {
+        name: node.saved[i + 1]
+        for (node, i), name in chain.constant_names.items()
+        if node not in hidden
+    }
     return [equation((Name(name),), (Quantity(x),)) for name, x in [*constants.items(), *values]]
 
 
 def forward(chain: Chain, node: Node) -> Equation:
     """The node's name, its definition, the same with numbers, and its value."""
-    sides = [(Name(chain.caption(node)),), *_with_numbers(chain.definition(node))]
+    op, extra = cast(Op, node.op), 0
+    if op.elementwise or op is weighted_sum:
+        extra = digits_needed(lambda *x: op(*x, **node.options), node.saved[1:])
+    sides = [(Name(chain.caption(node)),), *_with_numbers(chain.definition(node), extra)]
     if node.op is weighted_sum:
         *factors, bias = node.saved[1:]
         n = len(factors) // 2
         sides.append(_sum([*(w * x for w, x in zip(factors[:n], factors[n:], strict=True)), bias]))
     note = f"in {chain.scope_of[node].title}" if chain.place(node) else ""
     return equation(*sides, (Quantity(chain.value(node)),), note=note)
+
+
+def forward_through(folding: Folding, fold: Fold) -> Equation:
+    """A folded part, as one function of what comes into it."""
+    chain, outputs = folding.chain, folding.outputs[fold]
+    call = (Function(fold.title), "(", *_listed(chain, folding.inputs(fold)), ")")
+    value = [(Quantity(chain.value(outputs[0])),)] if len(outputs) == 1 else []
+    return equation(_listed(chain, outputs), call, *value, note=f"{len(fold.ops):,} ops")
+
+
+def _listed(chain: Chain, nodes: list[Node]) -> Formula:
+    names: list[Formula] = [(Name(chain.caption(node)),) for node in nodes]
+    return joined(names if len(names) <= 6 else [*names[:2], ("…",), names[-1]], ", ")
 
 
 def start(chain: Chain) -> Equation:
@@ -69,27 +104,58 @@ def start(chain: Chain) -> Equation:
     return equation(*sides, note=note or "the backward pass starts here", kind="gradient")
 
 
-def backward(chain: Chain) -> list[Passage]:
-    """A passage for each op, in the order of the engine's walk."""
+def backward(chain: Chain, folding: Folding | None = None) -> list[Passage]:
+    """A passage for each op or folded part, in the order of the engine's walk."""
+    folding = folding or Folding(chain)
     received: dict[Node, list[Numbers]] = {node: [] for node in chain.nodes}
     passages = []
-    for node in reversed(chain.ops):
+    for box in reversed(folding.turns):
         equations, completed = [], []
-        for step in chain.steps(node):
-            paths = len(chain.users[step.input])
-            received[step.input].append(cast(Numbers, step.contribution))
-            equations += _chain_rule(chain, step, len(received[step.input]), paths)
-            if len(received[step.input]) == paths:
-                completed.append(step.input)
-                if paths > 1:
-                    equations.append(_total(chain, step.input, received[step.input]))
-        heading = forward(chain, node)
-        heading.sides[2:-1], heading.kind = [], "node"
-        passages.append(Passage(node, heading, equations, completed))
+        for source, share, step in _shares(folding, box):
+            received[source].append(share)
+            path, paths = len(received[source]), folding.paths(source)
+            if step is not None:
+                equations += _chain_rule(chain, step, path, paths)
+            elif paths == 1:
+                equations.append(
+                    equation((chain.rate_name(source),), (Quantity(share),), kind="gradient")
+                )
+            else:
+                name: Formula = (chain.rate_name(source), " via ", Function(cast(Fold, box).title))
+                equations.append(equation(name, (Quantity(share),), note=f"path {path} of {paths}"))
+            if path == paths:
+                completed.append(source)
+                equations += [_total(chain, source, received[source])] if paths > 1 else []
+        if isinstance(box, Fold):
+            node, heading = box.ops[-1], forward_through(folding, box)
+            if own := folding.parameters[box]:
+                name = (Partial(chain.caption(chain.root), "θ"),)
+                gradient = (Quantity(together(map(chain.grad, own))),)
+                is_shared = any(folding.box_of(u) is not box for p in own for u in chain.users[p])
+                note = "θ is its parameters" + ", over all their uses" * is_shared
+                equations.append(equation(name, gradient, note=note, kind="gradient"))
+            heading.sides[2:], heading.note = [], ""
+        else:
+            node, heading = box, forward(chain, box)
+            heading.sides[2:-1] = []
+        passages.append(Passage(node, replace(heading, kind="node"), equations, completed))
     return passages
 
 
-def results(chain: Chain) -> list[Equation]:
+def _shares(folding: Folding, box: Node | Fold) -> list[tuple[Node, Numbers, Step | None]]:
+    """What goes back to each input. From a folded part, that is the sum of its paths there."""
+    chain = folding.chain
+    if isinstance(box, Node):
+        return [(step.input, cast(Numbers, step.contribution), step) for step in chain.steps(box)]
+    outside, sums = set(folding.inputs(box)), dict[Node, Numbers]()
+    for op in (op for op in box.ops if not outside.isdisjoint(op.inputs)):
+        for source, share in zip(op.inputs, chain.shares(op), strict=False):
+            if source in outside and share is not None:
+                sums[source] = sums.get(source, 0.0) + share
+    return [(source, share, None) for source, share in sums.items()]
+
+
+def results(chain: Chain, hidden: Container[Node] = ()) -> list[Equation]:
     """The gradient of each leaf, under its full name."""
     root = chain.caption(chain.root)
     return [
@@ -97,21 +163,26 @@ def results(chain: Chain) -> list[Equation]:
             (Partial(root, chain.names[node]),), (Quantity(chain.grad(node)),), kind="gradient"
         )
         for node in chain.nodes
-        if node.op is None
+        if node.op is None and node not in hidden
     ]
 
 
-def first_tangents(chain: TangentChain) -> list[Equation]:
+def first_tangents(chain: TangentChain, hidden: Container[Node] = ()) -> list[Equation]:
     """The tangents of the nodes that the pass starts from, with ∂x/∂x = 1 first."""
-    others = [node for node in _sources(chain) if node is not chain.x]
+    others = [node for node in _sources(chain, hidden) if node is not chain.x]
     first = [] if chain.x in set(chain.ops) else [chain.x]  # an op has a passage of its own
     return [_tangent(chain, node, []) for node in first + others]
 
 
-def forward_mode(chain: TangentChain) -> list[Passage]:
+def forward_mode(chain: TangentChain, folding: Folding | None = None) -> list[Passage]:
     """A passage for each op, in the order of the forward pass: its value, and then its tangent."""
-    passages = []
-    for node in chain.ops:
+    passages, folding = [], folding or Folding(chain)
+    for node in folding.turns:
+        if isinstance(node, Fold):
+            heading, outputs = forward_through(folding, node), folding.outputs[node]
+            tangents = [_tangent(chain, output, []) for output in outputs]
+            passages.append(Passage(outputs[-1], replace(heading, kind="node"), tangents, outputs))
+            continue
         heading = replace(forward(chain, node), kind="node")
         steps = [step for step in chain.steps(node) if step.input in chain.moving]
         passages.append(Passage(node, heading, [_tangent(chain, node, steps)], [node]))
@@ -138,7 +209,8 @@ def _tangent(chain: TangentChain, node: Node, steps: list[Step]) -> Equation:
     elif steps:
         formulas = [chain.formula(step) for step in steps]
         spelled = [s if f is None else f for f, s in zip(formulas, slopes, strict=True)]
-        working = _with_numbers(_products(steps, spelled, tangents))
+        extra = max(map(chain.local_digits, steps))
+        working = _with_numbers(_products(steps, spelled, tangents), extra)
         if all(len(s.formula) == 1 for s in spelled):  # a name's number is the slope itself
             del working[1:]
         working += _with_numbers(_products(steps, slopes, tangents))[1:]
@@ -157,13 +229,13 @@ def _products(steps: list[Step], slopes: list[Symbol], tangents: dict[int, Symbo
     return joined(terms, " + ")
 
 
-def _sources(chain: Chain) -> list[Node]:
+def _sources(chain: Chain, hidden: Container[Node]) -> list[Node]:
     """The nodes that no shown op made, except for a neuron's weights, which show in its sum."""
-    ops = set(chain.ops)
     return [
         node
         for node in chain.nodes
-        if node not in ops and (node.label or node.shape or node not in chain.parameter_names)
+        if node not in chain.shown_ops and node not in hidden
+        if node.label or node.shape or node not in chain.parameter_names
     ]
 
 
@@ -178,16 +250,16 @@ def _chain_rule(chain: Chain, step: Step, path: int, paths: int) -> list[Equatio
     lines, working = [], []
     notes = [f"in numbers only, from the rule of {step.op.name}"] if spelled is None else []
     if step.local is not None:
-        times = _times(step.upstream, step.local)
+        times, extra = _times(step.upstream, step.local), chain.local_digits(step)
         local = Partial(chain.caption(step.node), chain.caption(step.input))
         if step.node is chain.root:  # here the local derivative has the same name as the gradient
             working = (
-                _with_numbers((upstream, times, *spelled.inside(PRODUCT)))
+                _with_numbers((upstream, times, *spelled.inside(PRODUCT)), extra)
                 if spelled is not None
                 else []
             )
         else:
-            formulas = [] if spelled is None else _with_numbers(spelled.formula)
+            formulas = [] if spelled is None else _with_numbers(spelled.formula, extra)
             lines.append(equation((local,), *formulas, (Quantity(step.local),)))
             working = [(upstream, times, local)]
         numbers = (Quantity(step.upstream), times, *symbol(step.local).inside(PRODUCT))
@@ -211,7 +283,11 @@ def _chain_rule(chain: Chain, step: Step, path: int, paths: int) -> list[Equatio
 def _total(chain: Chain, node: Node, contributions: list[Numbers]) -> Equation:
     return equation(
         (chain.rate_name(node),),
-        *([_sum(contributions)] if len(contributions) <= MOST_TERMS else []),
+        *(
+            [_sum(contributions)]
+            if len(contributions) <= MOST_TERMS and _is_small((Quantity(contributions[0]),))
+            else []
+        ),
         (Quantity(chain.grad(node)),),
         note=f"the sum of its {len(contributions)} paths",
         kind="gradient",
@@ -220,11 +296,12 @@ def _total(chain: Chain, node: Node, contributions: list[Numbers]) -> Equation:
 
 def _sum(terms: list[Numbers]) -> Formula:
     first, *rest = map(symbol, terms)
-    return joined([first.formula, *(term.inside(PRODUCT) for term in rest)], " + ")
+    formula = joined([first.formula, *(term.inside(PRODUCT) for term in rest)], " + ")
+    return substituted(formula, digits_needed(lambda *x: sum(x), terms))
 
 
-def _with_numbers(formula: Formula) -> list[Formula]:
-    return [formula, substituted(formula)] if _is_small(formula) else [formula]
+def _with_numbers(formula: Formula, extra: int = 0) -> list[Formula]:
+    return [formula, substituted(formula, extra)] if _is_small(formula) else [formula]
 
 
 def _is_small(formula: Formula) -> bool:

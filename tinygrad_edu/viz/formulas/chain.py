@@ -11,11 +11,14 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.shares import acts_elementwise, run_rule
 from ...inspection import Network
+from ...inspection.folds import Fold, outline
+from ...inspection.names import neuron_weights
 from ...inspection.numbers import Numbers
 from ...ops import Op, indexing, products
 from ...ops.arrays import Array, unwrap
 from ...ops.quiet import quietly
 from ...ops.reductions import sum_to
+from .digits import digits_needed
 from .notation import Formula, Partial, Quantity, plain
 from .symbols import Symbol, named, partial_symbol, spell, symbol
 
@@ -63,6 +66,7 @@ class Chain(Network):
         self.ops = [node for node in self.order if node.op is not None][
             -(last or len(self.order)) :
         ]
+        self.shown_ops = set(self.ops)
         shown = {root, *self.ops, *(source for node in self.ops for source in node.inputs)}
         self.nodes = [node for node in self.order if node in shown]
         self._steps: dict[Node, list[Step]] = {}
@@ -75,6 +79,10 @@ class Chain(Network):
         if edges > 5 * limit:
             raise too_large(what, f"{5 * limit:,} edges", f"{edges:,}")
 
+    @cached_property
+    def outline(self) -> Fold:
+        return outline(self, self.ops)
+
     def name(self, node: Node) -> str:
         """The name, less the path to a parameter's module if the picture or a heading gives it."""
         return self._short_names.get(node) or self.names[node]
@@ -86,11 +94,16 @@ class Chain(Network):
             places = {self.place(user) for user in self.users.get(node, ())}
             if len(places) == 1 and not node.label:
                 short[node] = name.removeprefix(f"{places.pop()}.")
-        return short
+        return short | self._neuron_weights
+
+    @cached_property
+    def _neuron_weights(self) -> dict[Node, str]:
+        return {w: name for w, name in neuron_weights(self.scopes).items() if not w.label}
 
     def caption(self, node: Node) -> str:
         """The full name, unless it is too long to repeat."""
-        return self.names[node] if len(self.names[node]) <= LONGEST_CAPTION else self.name(node)
+        is_short = len(self.names[node]) <= LONGEST_CAPTION and node not in self._neuron_weights
+        return self.names[node] if is_short else self.name(node)
 
     def place(self, node: Node) -> str:
         """The dotted name of the module that made the node, or ""."""
@@ -130,6 +143,11 @@ class Chain(Network):
         """How the node was computed from its operands."""
         terms = [symbol(x) for x in self.operands(node)[1:]]
         return spell(_op_of(node), terms, node.options).formula
+
+    def local_digits(self, step: Step) -> int:
+        """The extra digits that the operands need, for the local derivative to follow from them."""
+        node, i = step.node, step.position
+        return digits_needed(lambda *x: _run_rules(node, [i], 1.0, x)[i], node.saved)
 
     def rate(self, node: Node) -> Numbers:
         """What the pass finds at the node: its gradient, or in forward mode its tangent."""

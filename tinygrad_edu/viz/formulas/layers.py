@@ -1,5 +1,6 @@
 """Finding the fully connected layers in a graph, however they were written."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -7,11 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...engine.node import Node
+from ...inspection.network import WEIGHING
 from ...inspection.numbers import Numbers
 from ...nn import BatchNorm1d, LayerNorm
 from ...ops import Op, activations, arithmetic, products
 from ...ops.arrays import Array
 from .chain import Chain
+
+LONGEST_NORMALISATION = 24  # ops
 
 
 @dataclass(eq=False)
@@ -63,6 +67,8 @@ def _activated(chain: Chain, z: Node) -> tuple[Node, str]:
         if not isinstance(module, BatchNorm1d | LayerNorm):
             break
         z, names = a, [type(module).__name__]
+    if not names and (normalised := _normalised(chain, z)) is not None:
+        z, a, names = normalised, _only_user(chain, normalised), ["normalisation"]
     if (
         a is not None
         and a.op
@@ -72,6 +78,26 @@ def _activated(chain: Chain, z: Node) -> tuple[Node, str]:
     ):
         z, names = a, [*names, a.op.name]
     return z, " then ".join(names)
+
+
+def _normalised(chain: Chain, z: Node) -> Node | None:
+    """The end of a normalisation of z that was written by hand, such as γ·(z − μ)/σ + β.
+
+    All the paths from z meet there, one of them by way of a statistic, and a function follows.
+    """
+    seen, waiting = {z}, set(chain.users[z])
+    while waiting and len(seen) < LONGEST_NORMALISATION:
+        node = min(waiting, key=lambda node: node.order)
+        if node.op in WEIGHING:
+            return None
+        seen.add(node)
+        waiting = waiting - {node} | set(chain.users[node])
+        if len(waiting) == 1 and (a := _only_user(chain, node)) is not None and a.op:
+            has_statistic = any(math.prod(x.shape) < math.prod(z.shape) for x in seen)
+            is_function = _is_activation(a.op) and len(a.inputs) == 1
+            if has_statistic and is_function and node.shape == z.shape and len(chain.users[z]) > 1:
+                return node
+    return None
 
 
 def _is_activation(op: Op) -> bool:

@@ -1,6 +1,6 @@
 """Pictures, laid out by Graphviz.
 
-of a graph   graph, with its boxes and groups
-of a model   network, from its columns
+of a graph   graph, with its boxes, heat maps, groups and rows
+of a model   a trial run, then network from its columns, or else diagram
 of either    picture, dot, svg, colours
 """

@@ -5,31 +5,37 @@ Cells carry keys such as "grad-3", for node number 3, by which the stepper shows
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...engine.node import Node
-from ...inspection import Scope
+from ...inspection.folds import Fold
 from ...inspection.numbers import Numbers, number, size_of
+from ...ops.arrays import Array
 from ...ops.products import weighted_sum
-from ..formulas.chain import Chain, Step
+from ..formulas.chain import Step
+from ..formulas.folding import Folding, together
 from ..formulas.notation import grid, plain, quantity, summary
 from ..formulas.symbols import PRODUCT, symbol
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, PAPER, SPACE, bold, cell, faint, shortened, table, text
+from .heat import heat_map
+from .rows import Edge
 
 BOX_WIDTH, EDGE_WIDTH, LONGEST_EDGE = 26, 18, 64  # characters
+MOST_MAPPED = 120  # boxes. A larger picture has no heat maps, which take long to lay out
 
 
 class Labels:
-    def __init__(self, chain: Chain, scale: Scale, inlined: set[Node]) -> None:
+    def __init__(self, folding: Folding, scale: Scale, inlined: set[Node]) -> None:
+        self.folding, chain, self._notes = folding, folding.chain, dict[str, None]()
         self.chain, self.scale, self.inlined = chain, scale, inlined
         self.index = {node: i for i, node in enumerate(chain.nodes)}
-        self._ops = set(chain.ops)
+        self._ops = chain.shown_ops
         self._neurons = {user for weight in inlined for user in chain.users[weight]}
 
-    def box(self, node: Node, distant: Sequence[Step]) -> str:
+    def box(self, node: Node, distant: Sequence[Edge]) -> str:
         """Name and op, value, gradient; then the edges that are too long to draw."""
         chain, i = self.chain, self.index[node]
         heading, rows = bold(chain.caption(node)), []
@@ -46,26 +52,41 @@ class Labels:
         if rows and self._holds_weights(node):
             numbers = [[*numbers[0], *numbers[1]]]
         rows.append([cell(table(*numbers, cellspacing=1, cellpadding=1))])
-        for step in (step for step in distant if not self.is_in_row(step)):
+        steps = [edge.step for edge in distant if edge.step and not self.is_in_row(edge.step)]
+        if len(steps) > 3:
+            rows.append([cell(self.sources(distant))])
+        for step in steps if len(steps) <= 3 else ():
             note = faint(f"from {chain.caption(step.input)}:") + SPACE + self.edge(step)
             rows.append([cell(note, f"slope-{i}")])
         return f"<{table([cell(heading)], *rows, cellpadding=1)}>"
 
-    def folded_box(self, scope: Scope, outputs: Sequence[Node]) -> str:
-        """A whole module call: its parameters in two lines, then what comes out of it."""
-        chain, parameters = self.chain, scope.module.parameters()
-        lines = [bold(scope.title)]
-        if parameters:
-            norms = [size_of(chain.grad(p)) for p in parameters if p in chain.users]
-            lines.append(faint(f"{sum(math.prod(p.shape) for p in parameters):,} parameters"))
+    def folded_box(self, fold: Fold, distant: Sequence[Edge]) -> str:
+        """Its parameters in two lines, then what comes out of it."""
+        chain, outputs = self.chain, self.folding.outputs[fold]
+        kind, _, name = fold.title.partition(" ")
+        is_long = len(fold.title) > EDGE_WIDTH
+        lines = [bold(kind), text(name)] if is_long and name else [bold(fold.title)]
+        if parameters := self.folding.parameters[fold]:
+            norms = [size_of(chain.grad(p)) for p in parameters]
+            word = "parameters" if parameters[0] in chain.parameter_names else "leaf elements"
+            lines.append(faint(f"{sum(math.prod(p.shape) for p in parameters):,} {word}"))
             lines.append(faint(f"with grad norm {number(size_of(np.array(norms)))}"))
-        names = [chain.name(node) for node in outputs]
-        if len(names) > 4:
-            names[1:-1] = ["…"]
-        lines.append(text(f"output {', '.join(names)}"))
-        value, rate = (together([find(n) for n in outputs]) for find in (chain.value, chain.rate))
+        lines += [self.sources(distant)] if distant else []
+        lines.append(text(f"output {_some([chain.name(node) for node in _main_first(outputs)])}"))
+        value, rate = (shown_output(outputs, find) for find in (chain.value, chain.rate))
         lines.append(table(*self._numbers(value, rate, self.index[outputs[0]]), cellspacing=1))
         return f"<{table(*([cell(line)] for line in lines), cellpadding=1)}>"
+
+    def tag(self, edge: Edge) -> str:
+        """What the start of an edge is called, where it is too far away to be joined by a line."""
+        return edge.tail.title if isinstance(edge.tail, Fold) else self.chain.caption(edge.tail)
+
+    def sources(self, distant: Sequence[Edge]) -> str:
+        return faint(f"also from {_some(list(dict.fromkeys(map(self.tag, distant))))}")
+
+    def notes(self) -> list[str]:
+        """For the legend: how to read what the boxes so far have shown."""
+        return ["; ".join(self._notes)]
 
     def edge(self, step: Step) -> str:
         """g times the local derivative; and what that comes to, if it is one share of several."""
@@ -79,8 +100,10 @@ class Labels:
         label = _wrapped(words, EDGE_WIDTH)
         is_shared = len(self.chain.users[step.input]) > 1
         if step.contribution is not None and (is_shared or step.zero_rule):
-            label += "<br/>" if np.ndim(step.contribution) else " "
-            label += _wrapped(f"= {quantity(step.contribution)}", BOX_WIDTH)
+            share = step.contribution
+            is_large = np.ndim(share) and grid(share) is None  # its shape is in the box already
+            words = ", ".join(summary(share)[1:]) if is_large else f"= {quantity(share)}"
+            label += ("<br/>" if np.ndim(share) else " ") + _wrapped(words, BOX_WIDTH)
         return label + ("<br/>zero stays zero" if step.zero_rule else "")
 
     def has_row(self, step: Step) -> bool:
@@ -97,25 +120,42 @@ class Labels:
         return node in self._neurons
 
     def _numbers(self, value: Numbers, rate: Numbers, i: int) -> list[list[str]]:
+        if np.ndim(value) and np.size(value) and grid(value) is None:
+            return self._large(np.asarray(value), np.asarray(rate), i)
         rows = {"value": self._array(value), self.chain.word: self._array(rate, True)}
-        return [
+        shape = [[cell(faint(summary(value)[0]), colspan=2)]] if np.ndim(value) > 2 else []
+        return shape + [
             [cell(faint(f"{word} "), align="right"), cell(shown, f"{word}-{i}", align="left")]
             for word, shown in rows.items()
         ]
+
+    def _large(self, value: Array, rate: Array, i: int) -> list[list[str]]:
+        """The shape; and under it, side by side, a heat map and the norm of each."""
+        cells = []
+        for word, x in ("value", value), (self.chain.word, rate):
+            lines = [[cell(faint(line), cellpadding=1)] for line in (word, *summary(x)[1:])]
+            if len(self.folding.boxes) <= MOST_MAPPED:
+                lines.insert(1, [cell(table([cell(), cell(heat_map(x)), cell()], cellpadding=0))])
+                self._notes["heat map: a tensor's first matrix, thinned out, on its own scale"] = (
+                    None
+                )
+                if np.isneginf(x).any():
+                    self._notes["dark grey is -inf"] = None
+            shown = table(*lines, cellpadding=0)
+            cells.append(cell(shown, f"{word}-{i}", valign="top", cellpadding=2))
+        return [[cell(text(summary(value)[0]), colspan=2)], cells]
 
     def _array(self, x: Numbers, is_rate: bool = False) -> str:
         if not np.ndim(x):
             return _number(x)
         if (rows := grid(x)) is None:
-            return table(
-                *([cell(line, align="left")] for line in summary(x)[is_rate:]), cellpadding=0
-            )
+            return faint("empty")
         cells = [
             [
                 cell(shown, align="right", bgcolor=self.scale.fill(item) if is_rate else PAPER)
                 for shown, item in zip(row, items, strict=True)
             ]
-            for row, items in zip(rows, np.atleast_2d(x), strict=True)
+            for row, items in zip(rows, np.reshape(x, (len(rows), -1)), strict=True)
         ]
         return table(*cells, cellspacing=1, cellpadding=3)
 
@@ -158,9 +198,23 @@ class Labels:
         return table(*rows, bgcolor=PAPER)
 
 
-def together(parts: Sequence[Numbers]) -> Numbers:
-    """One array for all the outputs of a call."""
-    return parts[0] if len(parts) == 1 else np.concatenate([np.ravel(part) for part in parts])
+def shown_output(outputs: Sequence[Node], find: Callable[[Node], Numbers]) -> Numbers:
+    """What a folded box shows: its main output; or if they are all numbers, a vector of them."""
+    if len(outputs) > 1 and not any(node.shape for node in outputs):
+        return together(map(find, outputs))
+    return find(_main_first(outputs)[0])
+
+
+def _main_first(outputs: Sequence[Node]) -> Sequence[Node]:
+    """The largest and latest, such as an LSTM's h, and then the others."""
+    if not any(node.shape for node in outputs):
+        return outputs
+    return sorted(outputs, key=lambda node: (math.prod(node.shape), node.order), reverse=True)
+
+
+def _some(names: list[str]) -> str:
+    is_long = len(names) > 2 and len("".join(names)) > 12
+    return ", ".join([names[0], "…", names[-1]] if is_long else names)
 
 
 def _number(x: Numbers) -> str:

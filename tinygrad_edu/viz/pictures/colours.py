@@ -4,6 +4,7 @@ Blue and orange stay apart in every common kind of colour blindness. Zero and no
 differ in outline as well as in colour.
 """
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,6 +17,19 @@ POSITIVE, NEGATIVE, MIXED = (120, 184, 240), (250, 174, 92), (196, 199, 206)
 ALARM_FILL, ALARM_LINE = "#fff23d", "#b3001b"
 PALEST = 0.12
 POSITIVE_LINE, NEGATIVE_LINE = "#1f77c9", "#e07b12"
+MASKED = "#4b525c"  # -inf in a heat map
+
+
+def heat(x: float) -> str:
+    """The colour of one cell of a heat map, for x from -1 to 1."""
+    if not math.isfinite(x):
+        return MASKED if x < 0 else ALARM_FILL
+    hue = bytes.fromhex((POSITIVE_LINE if x > 0 else NEGATIVE_LINE)[1:])
+    return _tint(hue, abs(x) ** 0.75)
+
+
+def _tint(hue: Iterable[int], strength: float) -> str:
+    return "#" + "".join(f"{round(255 + (part - 255) * strength):02x}" for part in hue)
 
 
 class Scale:
@@ -24,6 +38,7 @@ class Scale:
     def __init__(self, numbers: Iterable[Numbers]) -> None:
         numbers = list(numbers)
         self.top = max(filter(np.isfinite, map(size_of, numbers)), default=0.0) or 1.0
+        self.all_finite = all(np.isfinite(x).all() for x in numbers)
         self.any_mixed = any(np.any(x > 0) and np.any(x < 0) for x in numbers if np.ndim(x))
 
     def depth(self, x: Numbers) -> float:
@@ -36,8 +51,7 @@ class Scale:
         if not np.any(x):
             return PAPER
         hue = POSITIVE if np.all(x >= 0) else NEGATIVE if np.all(x <= 0) else MIXED
-        strength = PALEST + (1 - PALEST) * self.depth(x)
-        return "#" + "".join(f"{round(255 + (part - 255) * strength):02x}" for part in hue)
+        return _tint(hue, PALEST + (1 - PALEST) * self.depth(x))
 
     def node(self, x: Numbers, shape: str = "rounded") -> dict[str, str]:
         """Graphviz's attributes for a node."""
@@ -63,15 +77,16 @@ class Scale:
         opacity = round(255 * (0.25 + 0.75 * depth))
         return {"color": f"{hue}{opacity:02x}", "penwidth": f"{0.6 + 3.4 * depth**2:.1f}"}
 
-    def legend(self, title: str, note: str) -> str:
-        """A graph label: a row of swatches, and a line of small print."""
+    def legend(self, title: str, *notes: str) -> str:
+        """A graph label: a row of swatches, and lines of small print."""
         samples: list[tuple[str, Numbers]] = [
             (number(x, 2), x) for x in self.top * np.array([-1, -0.1, 0, 0.1, 1])
         ]
         if self.any_mixed:
             samples.append(("both signs", np.array([-0.4, 0.4]) * self.top))
-        samples.append(("NaN or inf", np.nan))
+        if not self.all_finite:
+            samples.append(("NaN or inf", np.nan))
         swatches = [cell(faint(label), width=48, **self.cell(x)) for label, x in samples]
         row = table([cell(faint(f"{title} "), "legend-words"), *swatches], cellspacing=3)
-        rows = [cell(height=10)], [cell(row)], [cell(faint(note), "legend-words", cellpadding=3)]
-        return f"<{table(*rows, cellpadding=0)}>"
+        lines = ([cell(faint(note), "legend-words", cellpadding=3)] for note in notes if note)
+        return f"<{table([cell(height=10)], [cell(row)], *lines, cellpadding=0)}>"

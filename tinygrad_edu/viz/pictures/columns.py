@@ -1,22 +1,20 @@
-"""Reading a model as columns of neurons, each fully connected to the column before it."""
+"""Reading a model as columns of neurons, each fed by the column before it."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ... import nn
-from ...engine.grad_mode import enable_grad
 from ...engine.node import Node
-from ...engine.tensor import Tensor
-from ...engine.value import Value
-from ...errors import GraphError
-from ...functions.shaping import stacked
-from ...nn.scalar import Neuron
+from ...inspection.numbers import lowered, raised
+from ...models.base import Classifier, ProbabilisticClassifier
+from ...models.basis import Features, Polynomial
+from ...models.linear import SigmoidClassifier
 from ...ops import products
 from ...ops.arrays import Array, unwrap
 from ..formulas.chain import Chain
 from ..formulas.layers import Layer, find_layers
+from .trial import Trial
 
 MOST_LAYERS = 50
 
@@ -25,71 +23,78 @@ MOST_LAYERS = 50
 class Column:
     name: str
     activation: str
-    weights: Array  # (units, inputs)
-    biases: Array | None  # (units,)
+    weights: Array  # (units, inputs). If nothing is learnt here, True where an input is used
+    biases: Array | None = None  # (units,)
+    captions: list[str] = field(default_factory=list)  # of units that have no weights
 
 
-def read_columns(model: nn.Module, show: str) -> list[Column]:
-    """The layers in the order that `forward` uses them, found by running a copy of the model."""
-    twin = copy.deepcopy(model).eval().requires_grad_()
-    originals = dict(zip(twin.parameters(), model.parameters(), strict=True))
-    if show == "gradients" and all(p.grad is None for p in originals.values()):
-        raise GraphError("the model has no gradients to show. Call loss.backward() first")
-
-    def read(parameter: Node | None) -> Array:
-        if parameter not in originals:
-            raise _not_a_stack(model)
-        original = originals[parameter]
-        found = unwrap(original) if show == "weights" else original.grad
-        return np.zeros(original.shape) if found is None else np.asarray(found)
-
-    chain, layers = _traced(twin)
+def read_columns(trial: Trial) -> list[Column]:
+    """The layers in the order that `forward` uses them; none, if they are not a plain stack."""
+    chain, columns = trial.chain, []
+    layers = find_layers(chain)
+    if not layers or len(trial.shape) > 2 or not _is_stack(chain, layers):
+        return []
     if len(layers) > MOST_LAYERS:
         raise ValueError(f"tg.draw shows at most {MOST_LAYERS} layers. Draw a part of the model")
-    columns = []
     for depth, layer in enumerate(layers, start=1):
-        first = layer.sums[0]
-        if first.op is products.linear:
-            weights, *biases = map(read, _parameters_of(first))
+        parameters = [_parameters_of(z) for z in layer.sums]
+        if not all(trial.owns(p) for row in parameters for p in row):
+            return []
+        if layer.sums[0].op is products.linear:
+            weights, *biases = map(trial.read, parameters[0])
         else:
-            rows = np.array([[read(p) for p in _parameters_of(z)] for z in layer.sums])
+            rows = np.array([list(map(trial.read, row)) for row in parameters])
             weights, biases = rows[:, :-1], [rows[:, -1]]
-        name = f"layer {depth}" if depth < len(layers) else "output"
-        columns.append(Column(name, layer.activation, weights, biases[0] if biases else None))
-    if not _is_stack(chain, layers, columns):
-        raise _not_a_stack(model)
-    return columns
+        bias = biases[0] if biases else None
+        columns.append(Column(f"layer {depth}", layer.activation, weights, bias))
+        scope = chain.scope_of.get(layer.sums[0])
+        if scope and scope.parent and isinstance(maxout := scope.parent.module, nn.Maxout):
+            used = np.eye(maxout.out_features, dtype=bool).repeat(maxout.pieces, axis=1)
+            columns.append(Column("maxout", "", used, captions=["max"] * len(used)))
+    widths = [column.weights.shape[1] for column in columns] + [np.size(chain.value(chain.root))]
+    if [trial.shape[-1], *(len(column.weights) for column in columns)] != widths:
+        return []
+    columns[-1].name = "output"
+    columns[-1].activation = columns[-1].activation or _decision(trial.model, widths[-1])
+    return [_basis(trial.basis), *columns] if trial.basis else columns
+
+
+def _decision(model: nn.Module, scores: int) -> str:
+    """What a classifier does with its scores. Its `forward` leaves that to the loss."""
+    if isinstance(model, ProbabilisticClassifier):
+        return "sigmoid" if scores == 1 or isinstance(model, SigmoidClassifier) else "softmax"
+    if isinstance(model, Classifier):
+        return "sign" if scores == 1 else "argmax"
+    return ""
+
+
+def _basis(features: Features) -> Column:
+    """A feature uses an input if it changes when that input does."""
+    n = features.in_features
+    x = np.linspace(0.3, 0.8, n)
+    phi = unwrap(features(np.vstack([x, x + 0.1 * np.eye(n), x - np.eye(n)])))
+    used = (phi[1:] != phi[0]).reshape(2, n, -1).any(axis=0).T
+    captions = [f"φ{lowered(i + 1)}" for i in range(len(used))]
+    if isinstance(features.basis, Polynomial):
+        captions = ["".join(map(_power, name.split())) for name in features.basis.names(n)]
+    return Column("basis", "", used, captions=captions)
+
+
+def _power(factor: str) -> str:
+    """x₁², given x1^2."""
+    i, _, exponent = factor[1:].partition("^")
+    return f"x{lowered(i)}{raised(exponent)}"
 
 
 def _parameters_of(z: Node) -> tuple[Node | None, ...]:
     """The weights and then the bias, among the operands of `linear` or of a weighted sum."""
-    return (
-        z.inputs[1:] if z.op is products.linear else (*z.inputs[: len(z.inputs) // 2], z.inputs[-1])
-    )
+    if z.op is products.linear:
+        return z.inputs[1:]
+    return (*z.inputs[: len(z.inputs) // 2], z.inputs[-1]) if not z.shape else (None,)
 
 
-def _traced(model: nn.Module) -> tuple[Chain, list[Layer]]:
-    """Any layer might be the first, so try an input of the size that each one expects."""
-    modules, failure = model.modules(), None
-    tries: list[Tensor | list[Value]] = [
-        Tensor(np.ones((1, n)), requires_grad=True)
-        for n in dict.fromkeys(m.in_features for m in modules if isinstance(m, nn.Linear))
-    ]
-    widths = dict.fromkeys(len(m.w) for m in modules if isinstance(m, Neuron))
-    tries += [[Value(1.0) for _ in range(n)] for n in widths]
-    for x in tries:
-        try:
-            with enable_grad():
-                chain = Chain(stacked(model(x)))
-        except (ValueError, TypeError, IndexError, NotImplementedError) as error:
-            failure = failure or error
-        else:
-            return chain, find_layers(chain)
-    raise _not_a_stack(model) from failure
-
-
-def _is_stack(chain: Chain, layers: list[Layer], columns: list[Column]) -> bool:
-    """Whether each layer feeds the next one, unit for unit, and nothing skips a layer."""
+def _is_stack(chain: Chain, layers: list[Layer]) -> bool:
+    """Whether each layer feeds the next one, and nothing skips a layer."""
     depth_of = {z: depth for depth, layer in enumerate(layers, start=1) for z in layer.sums}
     behind: dict[Node | None, set[int]] = {None: set()}  # the nearest layers behind each node
     for node in chain.order:
@@ -100,16 +105,4 @@ def _is_stack(chain: Chain, layers: list[Layer], columns: list[Column]) -> bool:
             if behind[node] != {depth_of[node] - 1}:
                 return False
             behind[node] = {depth_of[node]}
-    widths = [column.weights.shape[1] for column in columns[1:]] + [
-        np.size(chain.value(chain.root))
-    ]
-    fits = [len(column.weights) for column in columns] == widths
-    return fits and behind[chain.root] == {len(layers)}
-
-
-def _not_a_stack(model: nn.Module) -> ValueError:
-    return ValueError(
-        "tg.draw(model) needs Linear layers or scalar neurons, one layer after another, which "
-        f"this {type(model).__name__} is not. Draw its graph instead: "
-        "tg.draw(model(x), collapse=True)"
-    )
+    return behind[chain.root] == {len(layers)}

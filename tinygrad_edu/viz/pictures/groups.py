@@ -1,11 +1,11 @@
-"""Which module calls get a frame in the picture, and which are folded into a single box."""
+"""Which parts of a graph get a frame in the picture, and which are folded into a single box."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 
 from ...engine.node import Node
-from ...inspection import Scope
-from ...nn import Module, Sequential
+from ...inspection.folds import Fold
+from ...nn import Module
 from ...nn.scalar import Neuron
 from ..formulas.chain import Chain
 
@@ -16,62 +16,54 @@ Collapse = bool | Part | Iterable[Part]
 class Groups:
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
-        children = Counter(scope.parent for scope in chain.scopes)
-        self._wrappers: set[Scope] = set()  # a frame around the whole network would say nothing
-        for scope in chain.scopes:
-            alone = scope.parent in self._wrappers and children[scope.parent] == 1
-            is_body = alone and isinstance(scope.module, Sequential)
-            is_whole = len(chain.scopes) == 1 and chain.root in set(scope.outputs)
-            if is_whole or (
-                children[scope] and (scope.parent is None or not scope.name or is_body)
-            ):
-                self._wrappers.add(scope)
+        self._around: dict[Node | Fold, list[Fold]] = defaultdict(list)  # outermost first
+        for fold in chain.outline.everything():
+            for part in fold.parts:
+                self._around[part] = [*self._around[fold], fold]
 
-    def around(self, node: Node) -> Iterator[Scope]:
-        """The module calls that hold a node, innermost first. A parameter is with its first use."""
+    def frames(self, box: Node | Fold) -> list[Fold]:
+        """The folds that are open around a box, outermost first. A parameter is with its user."""
         chain = self.chain
-        if node in chain.parameter_names and chain.users[node]:
-            node = chain.users[node][0]
-        scope = chain.scope_of.get(node)
-        while scope is not None:
-            yield scope
-            scope = scope.parent
-
-    def frames(self, node: Node) -> list[Scope]:
-        """The calls that could be framed around a node, outermost first."""
-        scopes = [scope for scope in self.around(node) if scope not in self._wrappers]
-        if len(scopes) > 1 and isinstance(scopes[0].module, Neuron):
-            del scopes[0]  # its box names it
-        return scopes[::-1]
-
-    def folded(self, collapse: Collapse) -> dict[Node, Scope]:
-        """For each node that `collapse` hides, the call whose box stands for it."""
-        if collapse is False:
-            return {}
-        if collapse is True:
-            chosen = {frame for node in self.chain.ops for frame in self.frames(node)[:1]}
-            chosen = {scope for scope in chosen if scope.module.parameters()}
+        if isinstance(box, Node) and box.op is None and chain.users[box]:
+            own = [self._around[user] for user in chain.users[box]]
+            if box in chain.parameter_names:
+                own = own[:1]
+            around = [folds[0] for folds in zip(*own, strict=False) if len(set(folds)) == 1]
+            around = [f for f in around if box in chain.parameter_names or f.module is None]
         else:
-            wanted = _listed(collapse)
-            chosen = {scope for layer in wanted for scope in self._calls_of(layer)}
-        folded: dict[Node, Scope] = {}
-        for node in self.chain.nodes:
-            for scope in self.around(node):
-                if scope in chosen:
-                    folded[node] = scope  # the outermost has the last word
-        for node in self.chain.parameter_names.keys() & folded.keys():
-            if not all(user in folded for user in self.chain.users[node]):
-                del folded[node]
-        return folded
+            around = self._around[box]
+        if len(around) > 1 and isinstance(around[-1].module, Neuron):
+            return around[:-1]  # its box names it
+        return around
 
-    def _calls_of(self, layer: Part) -> list[Scope]:
+    def chosen(self, collapse: Collapse) -> list[Fold]:
+        """The folds that `collapse` asks for."""
+        if isinstance(collapse, bool):
+            layers = _calls(self.chain.outline) if collapse else []
+            return [fold for fold in layers if fold.module and fold.module.parameters()]
+        return [fold for layer in _listed(collapse) for fold in self._calls_of(layer)]
+
+    def _calls_of(self, layer: Part) -> list[Fold]:
         scopes, name = self.chain.scopes, str(layer) if isinstance(layer, int) else layer
         calls = [scope for scope in scopes if scope.module is layer or scope.name == name]
         if not calls:
             names = list(dict.fromkeys(scope.name for scope in scopes if scope.name))
             known = f"Its layers are {', '.join(names[:20])}" if names else "It has no named layers"
             raise ValueError(f"this graph has no layer {layer!r} to collapse. {known}")
-        return calls
+        folds = {fold.scope: fold for fold in self.chain.outline.everything()}
+        made = {call: Fold(call.title, [], call) for call in calls if call not in folds}
+        for op in self.chain.ops if made else ():  # a whole network, which the outline leaves out
+            scope = self.chain.scope_of.get(op)
+            while scope is not None and scope not in made:
+                scope = scope.parent
+            if scope is not None:
+                made[scope].parts.append(op)
+        return [folds.get(call) or made[call] for call in calls]
+
+
+def _calls(fold: Fold) -> list[Fold]:
+    """The outermost module calls."""
+    return [call for inner in fold.inner for call in ([inner] if inner.module else _calls(inner))]
 
 
 def _listed(layers: Part | Iterable[Part]) -> Iterable[Part]:

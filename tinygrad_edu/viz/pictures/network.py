@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...inspection.numbers import Numbers, feature_name, number
-from ...nn import Module
 from ...ops.arrays import Array
 from .colours import Scale
-from .columns import read_columns
+from .columns import Column
 from .dot import PAPER, bold, cell, faint, new_graph, table, text
 from .picture import Picture
 
@@ -15,12 +14,12 @@ MOST_NUMBERED = 18  # lines between two layers; if there are more, they go witho
 COLUMN, ROW, RADIUS = 320, 110, 25  # points
 
 
-def network_picture(model: Module, show: str) -> Picture:
-    columns = read_columns(model, show)
+def network_picture(columns: list[Column], show: str) -> Picture:
     sizes = [columns[0].weights.shape[1], *(len(column.weights) for column in columns)]
     units = [_shown(size) for size in sizes]
-    numbers = [c.weights for c in columns] + [c.biases for c in columns if c.biases is not None]
-    scale = Scale(np.abs(x[np.isfinite(x)]).max(initial=0) for x in numbers)
+    numbers = [x for c in columns if not c.captions for x in (c.weights, c.biases) if x is not None]
+    extremes = [np.abs(x[np.isfinite(x)]).max(initial=0) for x in numbers]
+    scale = Scale([*extremes, *(np.nan for x in numbers if not np.isfinite(x).all())])
     rows = [min(ROW, 580 / len(column)) for column in units]
     top = max((len(column) - 1) / 2 * row for column, row in zip(units, rows, strict=True))
 
@@ -33,7 +32,8 @@ def network_picture(model: Module, show: str) -> Picture:
     note = "each line is a weight, and the number in a neuron is its bias"
     if show == "gradients":
         note = "each line is the gradient of a weight, and the number in a neuron that of its bias"
-    graph.graph_attr["label"] = scale.legend("gradient" if show == "gradients" else "weight", note)
+    fixed = "grey lines have no weights" * any(column.captions for column in columns)
+    graph.graph_attr["label"] = scale.legend(show.removesuffix("s"), note, fixed)
 
     def add(name: str, label: str, at: Array, **look: str) -> None:
         graph.node(name, f"<{label}>", pos=f"{at[0]:.1f},{at[1]:.1f}", **look)
@@ -53,6 +53,9 @@ def network_picture(model: Module, show: str) -> Picture:
             elif column is None:
                 label = feature_name(i)
                 add(f"u0_{i}", label, place(0, rank), style="filled", fillcolor="#eef0f3", **circle)
+            elif column.captions:
+                look = circle | {"style": "filled", "fillcolor": "#eef0f3"}
+                add(f"u{depth}_{i}", text(column.captions[i]), place(depth, rank), **look)
             elif column.biases is None:
                 look = circle | {"style": "filled", "fillcolor": PAPER}
                 add(f"u{depth}_{i}", " ", place(depth, rank), **look)
@@ -67,8 +70,10 @@ def network_picture(model: Module, show: str) -> Picture:
         for _, i in after:
             for _, j in before:
                 weight: Numbers = column.weights[i, j]
-                graph.edge(f"u{depth - 1}_{j}", f"u{depth}_{i}", dir="none", **scale.line(weight))
-        if len(before) * len(after) <= MOST_NUMBERED:
+                if weight or not column.captions:
+                    look = {} if column.captions else scale.line(weight)
+                    graph.edge(f"u{depth - 1}_{j}", f"u{depth}_{i}", dir="none", **look)
+        if not column.captions and len(before) * len(after) <= MOST_NUMBERED:
             ends = [(place(depth - 1, s), place(depth, e)) for e, _ in after for s, _ in before]
             weights = [column.weights[i, j] for _, i in after for _, j in before]
             for k, (weight, at) in enumerate(zip(weights, _spots(ends), strict=True)):

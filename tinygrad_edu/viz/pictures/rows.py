@@ -1,0 +1,88 @@
+"""Keeping a long graph readable: which edges are too long to draw, and where its rows break."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...inspection.folds import Fold
+from ..formulas.chain import Step
+from ..formulas.folding import Box
+
+ROW, OP, FOLD = 1650, 270, 200  # points: a slide's width, and about what a box and its edge take
+HUB = 4  # boxes that one box is joined to, on one side
+
+# Graphviz's time grows steeply with the columns that all the edges cross.
+MOST_CROSSED = 400
+
+
+class Edge(NamedTuple):
+    tail: Box
+    head: Box
+    step: Step | None  # None into a folded box, where it stands for several or for a Jacobian
+
+
+def spans(pairs: Sequence[tuple[Box, Box]]) -> list[int]:
+    """How many columns each edge passes over, if every box is as far left as it can be."""
+    column: dict[Box, int] = defaultdict(int)
+    for tail, head in pairs:
+        column[head] = max(column[head], column[tail] + 1)
+    return [column[head] - column[tail] - 1 for tail, head in pairs]
+
+
+def crossed(edges: Sequence[Edge]) -> list[int]:
+    """The same, if every box is as far right as it can be."""
+    return spans([(edge.head, edge.tail) for edge in reversed(edges)])[::-1]
+
+
+def too_long(edges: Sequence[Edge]) -> set[Edge]:
+    """The edges that would make a tangle, such as those from a weight to every time step."""
+    pairs = [(edge.tail, edge.head) for edge in edges]
+    tails, heads = (Counter(pair[side] for pair in set(pairs)) for side in (0, 1))
+    early, late = spans(pairs), crossed(edges)
+    fans = {edge.tail for edge, span in zip(edges, late, strict=True) if span > 3}
+    funnels = {edge.head for edge, span in zip(edges, early, strict=True) if span > 3}
+    found = {
+        edge
+        for edge, before, after in zip(edges, early, late, strict=True)
+        if (after and edge.tail in fans and tails[edge.tail] >= HUB)
+        or (before and edge.head in funnels and heads[edge.head] >= HUB and tails[edge.tail] > 1)
+    }
+    rest = sorted(
+        (pair for pair in zip(late, edges, strict=True) if pair[1] not in found), key=_span
+    )
+    total = sum(map(_span, rest))
+    while total > MOST_CROSSED:
+        span, edge = rest.pop()
+        total -= span
+        found.add(edge)
+    return found
+
+
+def _span(pair: tuple[int, Edge]) -> int:
+    return pair[0]
+
+
+def rows(boxes: Sequence[Box], edges: Sequence[Edge]) -> dict[Box, int]:
+    """Each box's row. Rows follow the forward pass, as lines follow a text, and are about equal."""
+    tails: dict[Box, list[Box]] = defaultdict(list)
+    for edge in edges:
+        tails[edge.head].append(edge.tail)
+
+    def broken(width: int) -> dict[Box, int]:
+        row, found, right = 0, dict[Box, int](), dict[Box, int]()
+        for box in (box for box in boxes if box in tails):
+            own = FOLD if isinstance(box, Fold) else OP
+            # A box that nothing leads to goes just before its first user.
+            before = [right.get(tail, 0 if tail in found else FOLD) for tail in tails[box]]
+            if right and max(before) + own > width:
+                row, right = row + 1, {}
+                before = [0 if tail in found else FOLD for tail in tails[box]]
+            found |= {each: row for each in (*tails[box], box) if each not in found}
+            right[box] = max(before) + own
+        return {box: found.get(box, 0) for box in boxes}
+
+    best = broken(ROW)
+    for width in range(ROW - 50, ROW // 2, -50) if any(best.values()) else ():
+        if max((narrower := broken(width)).values()) == max(best.values()):
+            best = narrower
+    return best
