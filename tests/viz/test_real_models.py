@@ -86,6 +86,7 @@ def test_the_shares_of_folded_steps_add_up_to_the_gradient():
     shares = re.findall(r"∂J/∂w via step \d = (\S+)", said)
     assert len(shares) == 5
     assert sum(map(float, shares)) == pytest.approx(tg.gradients(h, [w])[0], rel=1e-3)
+    assert parts(tg.draw(h, depth=1), "cluster") == []
     assert "step 5(" in str(tg.explain(h, depth=1, forward=w))
 
 

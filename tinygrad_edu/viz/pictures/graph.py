@@ -152,7 +152,7 @@ class GraphPicture:
         written: dict[Box, list[Edge]],
     ) -> None:
         """An edge between rows ends at a tag in the one, and goes on from a tag in the other."""
-        framed = [(self.groups.frames(box), box) for box in self.boxes if row_of[box] == row]
+        framed = [(self._frames(box), box) for box in self.boxes if row_of[box] == row]
         self._add_boxes(graph, framed, written)
         tags: set[str] = set()
         for edge in lines:
@@ -166,6 +166,13 @@ class GraphPicture:
                     graph.edge(tail, tag, arrowhead="none")
             if ends[1]:
                 self.add_edge(graph, tail if ends[0] else tag, edge)
+
+    def _frames(self, box: Box) -> list[Fold]:
+        return [fold for fold in self.groups.frames(box) if self._is_open(fold)]
+
+    def _is_open(self, fold: Fold) -> bool:
+        box = self.folding.box_of(fold.ops[0])
+        return isinstance(box, Node) or len(box.ops) < len(fold.ops) or box in fold.everything()
 
     def _add_boxes(
         self, graph: "Digraph", framed: list[tuple[list[Fold], Box]], written: dict[Box, list[Edge]]

@@ -62,6 +62,12 @@ def _span(pair: tuple[int, Edge]) -> int:
     return pair[0]
 
 
+def _width(box: Box) -> int:
+    if isinstance(box, Fold):
+        return FOLD if box.ops[-1].shape or box.module else FOLD * 3 // 4
+    return OP if box.shape or len(box.inputs) > 2 else OP * 3 // 4
+
+
 def rows(boxes: Sequence[Box], edges: Sequence[Edge]) -> dict[Box, int]:
     """Each box's row. Rows follow the forward pass, as lines follow a text, and are about equal."""
     tails: dict[Box, list[Box]] = defaultdict(list)
@@ -71,7 +77,7 @@ def rows(boxes: Sequence[Box], edges: Sequence[Edge]) -> dict[Box, int]:
     def broken(width: int) -> dict[Box, int]:
         row, found, right = 0, dict[Box, int](), dict[Box, int]()
         for box in (box for box in boxes if box in tails):
-            own = FOLD if isinstance(box, Fold) else OP
+            own = _width(box)
             # A box that nothing leads to goes just before its first user.
             before = [right.get(tail, 0 if tail in found else FOLD) for tail in tails[box]]
             if right and max(before) + own > width:
