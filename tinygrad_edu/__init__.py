@@ -117,11 +117,13 @@ if TYPE_CHECKING:
     from .checks.by_hand import check_by_hand
     from .checks.diagnose import diagnose
     from .checks.gradcheck import GradientMismatch, gradcheck
+    from .checks.watch import watch
     from .compiler.step import compile
     from .training.checkpoint import load, save
     from .training.divergence import DivergenceError
     from .training.fit import fit
     from .training.history import History
+    from .training.outcome import TrainingWarning
     from .viz.draw import draw
     from .viz.explain import explain
     from .viz.label import label
@@ -142,11 +144,13 @@ _LAZY_NAMES = {
     "diagnose": ".checks.diagnose",
     "GradientMismatch": ".checks.gradcheck",
     "gradcheck": ".checks.gradcheck",
+    "watch": ".checks.watch",
     "compile": ".compiler.step",
     "load": ".training.checkpoint",
     "save": ".training.checkpoint",
     "fit": ".training.fit",
     "DivergenceError": ".training.divergence",
+    "TrainingWarning": ".training.outcome",
     "History": ".training.history",
     "draw": ".viz.draw",
     "explain": ".viz.explain",
@@ -171,7 +175,8 @@ def __dir__() -> list[str]:
 __all__ = [
     "ArrayOp", "CompileError", "DataError", "DivergenceError", "Generator", "GradientMismatch",
     "GraphError", "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor",
-    "TrackedError", "Value", "abs", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
+    "TrackedError",
+    "TrainingWarning", "Value", "abs", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
     "argmin", "argsort", "bernoulli", "cat", "ceil", "check_by_hand", "chunk", "clamp", "compile",
     "cos", "cumsum", "datasets", "diag", "diagnose", "double", "draw", "einsum", "empty",
     "enable_grad", "exp", "explain", "expm1", "eye", "fit", "flatten", "flip", "float32", "float64",
@@ -183,6 +188,6 @@ __all__ = [
     "relu", "repeat_interleave", "reshape", "roll", "round", "save", "scatter", "sigmoid", "sign",
     "sin", "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "stepper",
     "sum", "tanh", "tensor", "topk", "transpose", "tril", "triu", "unbind", "unsqueeze", "utils",
-    "value_and_grad", "var", "where", "zeros", "zeros_like",
+    "value_and_grad", "var", "watch", "where", "zeros", "zeros_like",
 ]
 # fmt: on

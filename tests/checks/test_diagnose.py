@@ -284,3 +284,72 @@ def test_only_a_network_with_sigmoids_is_told_to_replace_them(activation):
     [finding] = tg.diagnose(h)
     assert finding.kind == "vanishing"
     assert ("sigmoid" in finding.advice) == (activation is tg.sigmoid)
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh])
+def test_a_deep_network_stalled_at_ln_k(activation):
+    model = network(activation, 8)
+    only(F.cross_entropy(model(X), Y), "vanishing", "ln 3 = 1.1", "kaiming")
+    for layer in model[::2]:
+        nn.init.kaiming_normal_(layer.weight)
+    assert not tg.diagnose(F.cross_entropy(model(X), Y))
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh])
+def test_a_network_spoilt_by_too_high_a_rate(activation):
+    model = network(activation, 4)
+    optimizer = tg.optim.Adam(model.parameters(), lr=3)
+    for _ in range(10):
+        optimizer.zero_grad()
+        (loss := F.cross_entropy(model(X), Y)).backward()
+        optimizer.step()
+    assert tg.diagnose(loss)[0].kind == "diverging"
+
+
+def test_identical_units_unless_their_gradients_differ():
+    model = network(nn.Tanh, 1)
+    nn.init.zeros_(model[0].weight)
+    assert not tg.diagnose(F.cross_entropy(model(X), Y))
+    nn.init.zeros_(model[2].weight)
+    only(F.cross_entropy(model(X), Y), "symmetric", "16 units in layer 0", "all 0")
+    only(((X @ leaf(np.ones((16, 4)) / 9)).tanh() @ leaf(np.ones(4))).mean(), "symmetric")
+
+
+def test_layers_with_nothing_between_them():
+    only(F.cross_entropy(network(nn.Identity, 1)(X), Y), "linear", "layer 0", "layer 2")
+    only(((X @ leaf(X[:16]) + leaf(X[0])) @ leaf(X[:16, :3])).mean(), "linear")
+
+
+def test_parameters_without_a_gradient():
+    model = nn.Sequential(nn.Linear(16, 8), lambda h: h.detach().tanh(), nn.Linear(8, 3))
+    only(F.cross_entropy(model(X), Y), "no-gradient", "0.weight, 0.bias")
+    model[0].requires_grad_(False)
+    assert not tg.diagnose(F.cross_entropy(model(X), Y))
+
+
+def test_a_large_first_loss_is_blamed_on_the_weights_or_the_inputs():
+    model = nn.Linear(16, 3)
+    only(F.cross_entropy(model(X * np.geomspace(1, 1000, 16)), Y), "unscaled", "column 15")
+    model.weight.data *= 40
+    only(F.cross_entropy(model(X), Y), "overconfident", "ln 3")
+    only(-model(X).softmax(1)[np.arange(32), Y].log().mean(), "overconfident", "ln 3")
+
+
+def test_the_wrong_sign():
+    z = nn.Linear(16, 3)(X)
+    only(z.log_softmax(1)[np.arange(32), Y].mean(), "ascending")
+    rewarded = z.log_softmax(1)[np.arange(32), Y] * X[:, 0]
+    assert not tg.diagnose(rewarded.mean())
+
+
+def test_the_wrong_axis():
+    w = leaf(X[:3] / 9)
+    only(F.nll_loss((X @ w.T).log_softmax(0), Y), "axis", "batch")
+    assert not tg.diagnose(F.nll_loss((w @ X.T).log_softmax(0).T, Y))
+    c = leaf(X[:3, :3]).exp()
+    only((c / c.sum(1))[0, 1], "axis", "keepdim")
+    assert not tg.diagnose((c / c.sum(1, keepdim=True))[0, 1])
+
+
+def test_an_empty_diagnosis_says_what_was_looked_for():
+    assert str(tg.diagnose(Value(1.0) * 2)).startswith("No problems found. Looked for: NaN")

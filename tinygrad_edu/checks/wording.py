@@ -38,6 +38,16 @@ def layer_name(scope: Scope | None) -> str | None:
     return f"{scope.name} ({kind})" if scope.name else kind
 
 
+def called(name: str) -> str:
+    """A layer's name, as part of a sentence."""
+    return name if name.startswith("layer ") else f"layer {name}"
+
+
+def listed(names: list[str]) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
+
+
 def describe(graph: Inspection, node: Any) -> str:
     """A result, by its op, the name that pictures give it, and its layer."""
     layer = layer_name(graph.scope_of.get(node))

@@ -1,5 +1,6 @@
 """What all optimizers share. A subclass supplies only `update`."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from numbers import Real
 from operator import is_
@@ -42,6 +43,7 @@ class Optimizer:
 
     memory: tuple[str, ...] = ()  # the names of the arrays in `state`, which start as zeros
     scheduler: Any = None  # the latest schedule that was made for this optimizer
+    _has_warned = False
     lr = Setting(lambda _, lr: in_range("the learning rate", lr))
 
     def __init__(self, params: Params, lr: float) -> None:
@@ -101,6 +103,9 @@ class Optimizer:
         active = [
             p for x in groups for p in x["params"] if p.raw_grad is not None and p.requires_grad
         ]
+        if not active and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(_why_idle(self.parameters), stacklevel=3)  # past `quietly`
         if (other := interpreting()) is not None:
             other.step(self, active)
             return loss
@@ -255,6 +260,16 @@ class Optimizer:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in self.settings().items())})"
+
+
+def _why_idle(parameters: list[Any]) -> str:
+    if not any(p.requires_grad for p in parameters):
+        return "step() changed nothing: every parameter is frozen, with requires_grad = False"
+    return (
+        "step() changed nothing: no parameter has a gradient. Call zero_grad(), then "
+        "loss.backward(), then step(), and give the optimizer the parameters of the model that "
+        "computes the loss"
+    )
 
 
 def without_subnormals(x: Array) -> Array:

@@ -7,10 +7,21 @@ import numpy as np
 
 from ...engine.node import Node
 from ...inspection.network import REARRANGEMENTS, Network
-from ...ops import activations, arithmetic, elementary, indexing, losses, shapes
+from ...ops import (
+    activations,
+    arithmetic,
+    elementary,
+    indexing,
+    losses,
+    products,
+    reductions,
+    shapes,
+)
 from ...ops.arrays import Array
 from ..wording import describe, layer_name
+from .costs import Costs
 from .findings import Finding
+from .wiring import is_made_of
 
 _MOVES = {*REARRANGEMENTS, indexing.index, shapes.stack, shapes.cat}
 
@@ -111,3 +122,67 @@ def _operand(network: Network, node: Any, position: int) -> str:
         name = f"the output of layer {layer}"
     name = name or network.names.get(source, "a constant")
     return f"{name} of shape {np.shape(node.saved[position + 1])}"
+
+
+def wrong_sign(costs: Costs) -> Iterator[Finding]:
+    """A loss that is minus a cost, so that descent makes the cost grow."""
+    if costs.is_negated:
+        yield Finding(
+            "ascending",
+            "The loss has the wrong sign: it is lower the worse the predictions are, so going "
+            "downhill makes the model worse.",
+            "Negate the loss. An error is minimised as it is, and a log-probability needs a minus: "
+            "-log(p).",
+            costs.terms[0].node,
+            None,
+        )
+
+
+def wrong_axis(network: Network) -> Iterator[Finding]:
+    """Normalising down the columns where each row was meant. A loop is reported once."""
+    for node in network.order:
+        if len(node.shape) == 2 and min(node.shape) > 1 and (fault := _axis_fault(network, node)):
+            layer = layer_name(network.scope_of.get(node))
+            yield Finding("axis", f"{describe(network, node)} {fault[0]}", fault[1], node, layer)
+            return
+
+
+_OVER_THE_BATCH = (
+    "normalises over dimension 0, which is the batch. Each class then sums to 1 over the samples, "
+    "and a sample's prediction depends on the others.",
+    "Normalise over the classes, with dim=1 or dim=-1.",
+)
+_NO_KEEPDIM = (
+    "combines a square matrix with one number for each of its rows. Without keepdim those numbers "
+    "broadcast as a row, so column j gets the number that was meant for row j.",
+    "Keep the dimension, as in c / c.sum(1, keepdim=True).",
+)
+
+
+def _axis_fault(network: Network, node: Any) -> tuple[str, str] | None:
+    if node.op in (activations.softmax, activations.log_softmax):
+        is_wrong = node.options["dims"] == (0,) and _has_samples_in_rows(network, node.inputs[0])
+        return _OVER_THE_BATCH if is_wrong else None
+    if node.op not in (arithmetic.div, arithmetic.sub):
+        return None
+    whole, part = node.inputs
+    if whole is None or part is None or not is_made_of(part, whole):
+        return None
+    dims = part.options.get("dims")
+    if dims == (1,) and len(part.shape) == 1:
+        return _NO_KEEPDIM
+    is_softmax = whole.op is elementary.exp and part.op is reductions.reduce_sum
+    if is_softmax and dims == (0,) and _has_samples_in_rows(network, whole.inputs[0]):
+        return _OVER_THE_BATCH
+    return None
+
+
+def _has_samples_in_rows(network: Network, node: Any) -> bool:
+    """True of x Wᵀ + b and x @ W + b, but not of W @ x."""
+    while node is not None and node.op is not None and node.op.elementwise:
+        node = max(node.inputs, key=lambda x: (network.depth[x], x is not None and bool(x.op)))
+    if node is None or len(node.shape) != 2 or not (weights := network.weights(node)):
+        return False
+    if node.op is products.matmul:
+        return is_made_of(node.inputs[1], weights[0])
+    return node.op in (products.linear, indexing.index)
