@@ -55,6 +55,7 @@ class Setup:
     extra: str = ""  # "Dropout", "BatchNorm1d" or "LayerNorm"; or "Values" for a scalar network
     own_loss: bool = False
     seed: int = 0
+    rate: float = 1.0  # times the optimizer's usual one
 
     @property
     def classes(self):
@@ -140,7 +141,8 @@ def train(setup, slip=""):
             p.data = p.data * 0 + 0.1 * (slip == "constant weights")
     if slip == "large last layer":
         model.head.weight.data *= 200
-    lr = RATES[setup.optimizer] * {"rate / 10,000": 1e-4, "rate × 300": 300}.get(slip, 1)
+    lr = setup.rate * RATES[setup.optimizer]
+    lr *= {"rate / 10,000": 1e-4, "rate × 300": 300}.get(slip, 1)
     lr /= 1 if setup.classes and setup.extra != "Values" else 3  # a square has steeper sides
     parameters = (make(setup, slip) if slip == "another model's optimizer" else model).parameters()
     optimizer = None

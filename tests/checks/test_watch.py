@@ -132,6 +132,12 @@ def test_a_nan_that_the_rate_did_not_cause():
     assert (finding.kind, "constant" in finding.message) == ("non-finite", True)
 
 
+@pytest.mark.parametrize(("factor", "kind"), [(1e5, "unscaled"), (np.inf, "non-finite")])
+def test_a_first_loss_that_is_not_finite(factor, kind):
+    model = nn.Linear(4, 3)
+    assert kinds(watched(model, lambda: model(IRIS[0] * factor).square().exp().mean())) == [kind]
+
+
 def test_a_run_that_learns_nothing_says_so():
     model, _ = network()
     shuffled = np.arange(150) % 3

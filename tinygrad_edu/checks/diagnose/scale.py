@@ -25,6 +25,8 @@ def unscaled_inputs(network: Network) -> Iterator[Finding]:
         tables = [x for use in uses if (x := _data(use.node)) is not None]
         if not tables or not (x := np.vstack(tables).astype(float)).size:
             return
+        if not np.isfinite(x).all():
+            return  # which is another fault
         sizes, spreads = np.sqrt(np.mean(x**2, 0)), np.sort(x.std(0))
         spreads = spreads[spreads > 1e-9 * sizes.max()]
         is_uneven = len(x) >= BATCH and len(spreads) > 1

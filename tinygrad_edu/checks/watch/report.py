@@ -35,12 +35,13 @@ class Report(Diagnosis):
         if not self.record.steps:
             return "Saw no backward() into this model. A compiled step is hidden from watch."
         run = Run(self.record)
+        steps = f"{self.record.steps:,} step" + "s" * (self.record.steps > 1)
         return (
-            f"No problems found in {self.record.steps:,} steps. Looked for: a missing or misplaced "
+            f"No problems found in {steps}. Looked for: a missing or misplaced "
             "zero_grad, backward or step; a learning rate far too low or too high; the wrong sign; "
             "the wrong mode; and the faults that tg.diagnose finds in a graph."
         ) + (
-            "\nBut the loss is still about that of a constant guess. Train for longer or at a "
+            "\nBut the loss is no better than a constant guess's. Train for longer or at a "
             "higher rate, and check that each input is paired with its own target."
         ) * (run.late > 0.9 * run.chance)
 

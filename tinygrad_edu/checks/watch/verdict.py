@@ -63,7 +63,7 @@ class Run:
     def trouble(self) -> list[Finding]:
         """The first of a chain of causes, each of which could bring about the later ones."""
         if not math.isfinite(self.start):
-            return in_forward_pass(self.first)
+            return [*unscaled_inputs(self.first)] or in_forward_pass(self.first)
         is_long = self.record.steps >= ENOUGH
         bad_start = [*overconfident(self.costs)]
         diverging = [*self._diverging()]
