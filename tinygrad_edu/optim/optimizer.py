@@ -103,7 +103,7 @@ class Optimizer:
         active = [
             p for x in groups for p in x["params"] if p.raw_grad is not None and p.requires_grad
         ]
-        if not active and not self._has_warned:
+        if not (active or self._has_warned) and all(p.raw_grad is None for p in self.parameters):
             self._has_warned = True
             warnings.warn(_why_idle(self.parameters), stacklevel=3)  # past `quietly`
         if (other := interpreting()) is not None:
