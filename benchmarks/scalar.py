@@ -106,7 +106,8 @@ def cases(library: str) -> Iterator[tuple[str, Call]]:
     yield "op by op, a polynomial, 4,400 ops", partial(polynomial, library, 20, 100)
     yield "op by op, two moons, 10 samples", partial(moons_step, library, 10, True)
     yield "op by op, two moons, 100 samples", partial(moons_step, library, 100, True)
-    yield "op by op, 3-7-5-1 tanh, 24 samples", partial(tanh_regression, library)
+    if library != "micrograd":  # which has no tanh
+        yield "op by op, 3-7-5-1 tanh, 24 samples", partial(tanh_regression, library)
     if library == "lean engine":
         return
     yield "MLP, two moons, 10 samples", partial(moons_step, library, 10, False)

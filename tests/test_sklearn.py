@@ -1,7 +1,9 @@
 import importlib
+import pickle
 import random
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -88,6 +90,7 @@ def test_without_standardising_the_weights_are_in_the_datas_units():
     assert regressor.predict(x).shape == (3, 1)
 
 
+@pytest.mark.filterwarnings("ignore:training ended no better")  # a line cannot part circles
 def test_a_grid_search_over_a_pipeline():
     x, y = datasets.circles()
     x[::25, 0] = np.nan
@@ -156,3 +159,10 @@ def test_without_scikit_learn_the_error_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "tinygrad_edu.sklearn")
     with pytest.raises(tg.MissingExtra, match=r"\[sklearn\]"):
         importlib.import_module("tinygrad_edu.sklearn")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_an_estimator_pickled_by_the_first_release_keeps_its_scaling():
+    saved = Path(__file__).with_name("release_1_regressor.pickle").read_bytes()
+    regressor, prediction = pickle.loads(saved)
+    assert regressor.predict([[250.0]]).item() == pytest.approx(prediction)

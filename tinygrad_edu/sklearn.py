@@ -1,7 +1,7 @@
 """Our models as scikit-learn estimators, for pipelines, cross-validation and parameter searches."""
 
-import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +9,13 @@ import numpy as np
 from . import models, nn, optim
 from .engine.random import Generator, current, source, using
 from .errors import MissingExtra
-from .functions.dimensions import check_count
 from .models.multilayer import Widths
 from .nn.data import outputs
 from .ops.arrays import Array
 from .ops.numeric import Data
-from .training.fit import fit
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-    from sklearn.preprocessing import StandardScaler
     from sklearn.utils import check_random_state
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
@@ -28,12 +25,9 @@ except ImportError as error:
 
 __all__ = ["Classifier", "Regressor"]
 
-# By default, enough epochs to reach both. Thirty passes over a small table are too few steps.
-_LEAST_EPOCHS, _LEAST_STEPS = 30, 500
-
 
 class _Adapter(BaseEstimator):  # type: ignore[misc]
-    """Builds a model to fit the data, standardises the columns, and calls `tg.fit`."""
+    """Builds a model of the right sizes, and calls its `fit`."""
 
     _default_model: Callable[..., Any]
     _model_kind: type
@@ -46,7 +40,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         hidden: Widths | None = None,
         model_options: Mapping[str, Any] | None = None,
         optimizer: Callable[..., optim.Optimizer] = optim.Adam,
-        lr: float = 0.02,
+        lr: float | None = None,
         optimizer_options: Mapping[str, Any] | None = None,
         anneal: bool = True,
         epochs: int | None = None,
@@ -61,39 +55,25 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         self.standardize, self.compile, self.random_state = standardize, compile, random_state
 
     def _train(self, x: Array, y: Array, n_outputs: int) -> None:
-        if not callable(self.optimizer):
-            raise TypeError(f"optimizer must be a class such as optim.Adam, not {self.optimizer!r}")
-        scaler, epochs = self._scaler().fit(x), self._epochs(len(x))
+        optimizer: Any = None if self.optimizer is optim.Adam else self.optimizer
+        if self.optimizer_options:
+            optimizer = partial(self.optimizer, **self.optimizer_options)
+        names = "lr", "anneal", "epochs", "batch_size", "standardize", "compile"
+        options = {name: getattr(self, name) for name in names}
         with using(Generator(self._seed())):
             model = self._new_model(x.shape[1], n_outputs)
-            optimizer = self.optimizer(
-                model.parameters(), lr=self.lr, **(self.optimizer_options or {})
-            )
-            history = fit(
-                model,
-                optimizer,
-                scaler.transform(x),
-                y,
-                epochs=epochs,
-                batch_size=self.batch_size,
-                progress=False,
-                compile=self.compile,
-                scheduler=optim.CosineAnnealingLR(optimizer, epochs) if self.anneal else None,
-            )
-        if history.interrupted:
+            model.fit(x, y, optimizer=optimizer, progress=False, **options)
+        if model.history.interrupted:
             raise KeyboardInterrupt  # or a search would score a half-trained model and go on
-        self.scaler_, self.history_, self.model_ = scaler, history, model.eval()
+        self.history_, self.model_ = model.history, model.eval()
 
-    def _scaler(self) -> StandardScaler:
-        scaler = StandardScaler(with_mean=self.standardize, with_std=self.standardize)
-        return scaler.set_output(transform="default")  # arrays, whatever set_config says
-
-    def _epochs(self, rows: int) -> int:
-        for name in ("epochs", "batch_size"):
-            if getattr(self, name) is not None:
-                check_count(type(self).__name__, name, getattr(self, name))
-        batches = math.ceil(rows / (self.batch_size or rows))
-        return self.epochs or max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / batches))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An estimator that release 0.1 pickled has its scaling beside its model."""
+        for side, name in (("x", "scaler_"), ("y", "target_scaler_")):
+            if getattr(scaler := state.pop(name, None), "with_std", False) and "model_" in state:
+                scaling = {f"{side}_mean": scaler.mean_, f"{side}_std": scaler.scale_}
+                state["model_"].remember(**scaling)
+        super().__setstate__(state)
 
     def _seed(self) -> int:
         if self.random_state is not None:
@@ -128,7 +108,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
     def _inputs(self, x: Data) -> Any:
         check_is_fitted(self)
-        return self.scaler_.transform(validate_data(self, x, reset=False, dtype=np.float64))
+        return validate_data(self, x, reset=False, dtype=np.float64)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -151,7 +131,8 @@ class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
 
     model         makes the model from (n_features, n_classes). None means `models.MLPClassifier`.
     hidden, model_options             further arguments for it.
-    optimizer, lr, optimizer_options  the optimizer's class and its arguments.
+    optimizer, lr, optimizer_options  the optimizer's class and its arguments. None is the
+                  model's own rate.
     anneal        lower the rate to zero over the epochs, along a cosine.
     epochs        None means 30, or as many as make 500 steps if that is more.
     standardize   scale each column to mean 0 and variance 1, by the training data's statistics.
@@ -212,12 +193,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Adapter):  # type: ignore[mis
         X, y = self._checked_for_fit(X, y, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
         columns = y.reshape(len(y), -1).astype(np.float64)
-        self.target_scaler_ = self._scaler().fit(columns)
-        self._train(X, self.target_scaler_.transform(columns), columns.shape[1])
+        self._train(X, columns, columns.shape[1])
         return self
 
     def predict(self, X: Data) -> Any:
         """The prediction for each row, shaped as the targets were."""
         inputs = self._inputs(X)
-        columns = self.model_.predict(inputs).reshape(len(inputs), -1)
-        return self.target_scaler_.inverse_transform(columns).reshape(-1, *self._target_shape)
+        return self.model_.predict(inputs).reshape(-1, *self._target_shape)

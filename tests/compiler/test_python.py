@@ -218,7 +218,7 @@ def test_changes_are_seen_when_no_python_is_run(change, frozen):
 def test_fit_runs_the_users_python_at_every_step_unless_frozen(how):
     calls = []
     model = Function(lambda x, w: calls.append(1) or x * w, (3,))
-    tg.fit(model, sgd(model), X, Y, F.cross_entropy, 10, 2, compile=how)
+    tg.fit(model, sgd(model), X, Y, F.cross_entropy, 10, 2, compile=how, warn=False)
     assert len(calls) == (30 if how is True else 1)
 
 

@@ -177,7 +177,8 @@ def test_a_large_network_overfits_and_early_stopping_prevents_it():
 def test_a_learning_rate_can_be_too_small_or_too_large():
     def last_over_first_loss(lr):
         model = models.LinearRegression(1)
-        loss = tg.fit(model, optim.SGD(model.parameters(), lr), [[-1], [1]], [0, 4], epochs=20).loss
+        optimizer = optim.SGD(model.parameters(), lr)
+        loss = tg.fit(model, optimizer, [[-1], [1]], [0, 4], epochs=20, warn=False).loss
         return loss[-1] / loss[0]
 
     # The curvature is 2 in every direction, so each step multiplies the error by 1 - 2 lr.

@@ -51,7 +51,7 @@ def test_more_classes_and_under_no_grad(batch):
 def test_bad_input_changes_nothing():
     model, (x, y) = Perceptron(2), datasets.gate("or")
     with pytest.raises(tg.LabelError, match="-1"):
-        perceptron_algorithm(model, x, 2 * y - 1)
+        perceptron_algorithm(model, x, [-1, 0, 1, 1])
     with pytest.raises(tg.ShapeError, match=r"\(samples, features\)"):
         perceptron_algorithm(model, [0, 1], [0, 1])
     with pytest.raises(ValueError, match="max_updates"):

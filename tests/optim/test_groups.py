@@ -92,6 +92,7 @@ def test_a_subclass_declares_the_settings_that_groups_may_have():
     assert descend(Declared(groups), [a, b]) == [0.25, 0.5]
 
 
+@pytest.mark.filterwarnings("ignore:step.. changed nothing")
 def test_a_callback_of_fit_may_add_a_group():
     model, scale = tg.nn.Linear(1, 1), tracked(1.0)
     optimizer = optim.SGD(model.parameters())

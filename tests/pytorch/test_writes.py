@@ -205,4 +205,4 @@ def assert_close(found, wanted):
 Programs.TestCase.settings = settings(
     max_examples=10 * settings().max_examples, stateful_step_count=30
 )
-TestPrograms = Programs.TestCase
+TestPrograms = pytest.mark.filterwarnings("ignore:step.. changed nothing")(Programs.TestCase)

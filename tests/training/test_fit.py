@@ -159,10 +159,12 @@ def test_training_is_in_train_mode_and_each_mode_comes_back():
     assert [module.training for module in model.modules()] == [False, True, False]
 
 
-def test_the_module_tree_is_walked_a_fixed_number_of_times(monkeypatch):
+def test_a_module_tree_with_no_buffers_is_walked_a_fixed_number_of_times(monkeypatch):
     def walks(epochs):
         calls.clear()
-        train(*stateful(), epochs, validation=(X, Y), snapshots=True, patience=9, callback=id)
+        model = nn.Sequential(nn.Linear(3, 2), nn.Dropout())
+        optimizer = optim.SGD(model.parameters())
+        train(model, optimizer, epochs, validation=(X, Y), snapshots=True, patience=9, callback=id)
         return len(calls)
 
     members, calls = nn.Module._members, []

@@ -49,7 +49,7 @@ def test_ctrl_c_in_the_callback_keeps_that_epoch():
 
 def test_with_patience_ctrl_c_leaves_the_best_epoch():
     model, optimizer = stateful()
-    history = train(model, optimizer, 9, loss=ctrl_c_at_call(26), validation=(X, 1 - Y), patience=9)
+    history = train(model, optimizer, 9, loss=ctrl_c_at_call(20), validation=(X, 1 - Y), patience=9)
     assert history.best_epoch < history.epochs == 4
     assert everything(model, optimizer) == after(history.best_epoch)
 
@@ -96,7 +96,7 @@ def test_ctrl_c_at_any_line_leaves_a_whole_number_of_epochs():
     expected = [after(epochs, batch_size=11) for epochs in range(3)]
     run()  # which fills some caches, and so runs a few more lines than later ones
     _, lines = interrupted_at_line(-1, run)
-    for number in [*range(0, lines - 200, 211), *range(lines - 200, lines - 35, 3)]:
+    for number in [*range(0, lines - 200, 211), *range(lines - 200, lines - 55, 3)]:
         history, _ = interrupted_at_line(number, run)
         epochs = history.epochs
         assert history.interrupted

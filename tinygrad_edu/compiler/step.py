@@ -81,6 +81,7 @@ class CompiledStep(CompiledFunction):
     step needs checking, and if that goes as it did before, the rest is known."""
 
     keeps_grads = False
+    output_shape: Any = None  # of the model, for the latest batch that was traced
 
     def __init__(self, model: Any, optimizer: Any, loss: Any, frozen: bool) -> None:
         super().__init__(self._train, frozen)
@@ -160,6 +161,7 @@ class CompiledStep(CompiledFunction):
         if not is_recording():
             return enable_grad()(self._train)(x, y, session)
         out = self.model(x if isinstance(x, Tensor) else Tensor(x))
+        self.output_shape = getattr(out, "shape", None)
         if session and self._is_resumable("model", out, session):
             return self._known
         loss = (self.loss or self.model.loss)(out, as_tensor(y))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import ShapeError
+from .columns import names_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +30,9 @@ class Dataset:
     target_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "feature_names", self.feature_names or tuple(names_of(self.x) or ())
+        )
         for name in ("x", "y"):
             object.__setattr__(self, name, np.asarray(getattr(self, name)))
         if not self.x.ndim or self.x.shape[:1] != self.y.shape[:1]:

@@ -1,16 +1,19 @@
 """What the models share: how targets are coded, and how outputs become predictions."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
+from ..datasets.columns import in_order, names_of
+from ..datasets.scaling import Standardizer
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 from ..errors import DataError, ShapeError
 from ..functions.dimensions import check_count
 from ..functions.shaping import cat
-from ..nn import Module
+from ..nn import Embedding
 from ..nn import functional as F
 from ..nn.data import Table, float_dtype, outputs, read_pair
 from ..nn.functional.arguments import as_node, whole_numbers
@@ -18,12 +21,20 @@ from ..nn.layers import check_sizes
 from ..ops.arrays import Array, as_array, shape_of
 from ..ops.losses import is_class
 from ..ops.numeric import Data
+from ..training.history import History
+from .labels import class_numbers, classes_in
+from .memory import BUFFERS, Remembering
+from .recipe import Recipe
 
 _NO_LABEL = -(2**63)  # cross_entropy would ignore a label of -100, which here is a mistake
 
 
-class Model(Module):
+class Model(Remembering):
     """A network and a loss."""
+
+    rate = 0.02  # the learning rate that `fit` starts from
+    prior = 0.0  # how strongly `fit` draws the weights towards 0, on a small and noisy table
+    history: History  # of the latest `fit`
 
     def __init__(self, network: Callable[..., Any]) -> None:
         self.network: Any = network  # subclasses know which kind they gave
@@ -35,13 +46,60 @@ class Model(Module):
         """The number that training makes small, given `self(x)` and the targets of x."""
         raise NotImplementedError(f"{type(self).__name__} must define loss")
 
-    def read(self, x: Data, y: Data) -> tuple[Table, Table]:
-        """Samples and their targets, checked as `fit` checks them."""
+    def fit(self, x: Data, y: Any = None, *, standardize: bool = True, **options: Any) -> Self:
+        """Train on a raw table, and remember its columns, labels and scaling.
+
+        It standardises the numbers and calls `tg.fit`. The options are `optimizer`, `lr`,
+        `weight_decay`, `epochs`, `batch_size`, `anneal`, `compile` and `progress`.
+
+        >>> from tinygrad_edu import models
+        >>> grams, sizes = [[3500], [3700], [5000], [5400]], ["small", "small", "big", "big"]
+        >>> models.LogisticRegression(1).fit(grams, sizes).predict([[5200]]).tolist()
+        ['big']
+        """
+        recipe = Recipe(**options)
+        with self.unless_it_fails():
+            self.remember(**dict.fromkeys(BUFFERS))
+            inputs, targets = (table[:] for table in self.read(x, y, learning=True))
+            scaling = self._scaling(inputs, targets) if standardize else {}
+            scaling = {name: a.astype(float_dtype(self)) for name, a in scaling.items()}
+            inputs, targets = (
+                (a - scaling[f"{side}_mean"]) / scaling[f"{side}_std"]
+                if f"{side}_std" in scaling
+                else a
+                for a, side in ((inputs, "x"), (targets, "y"))
+            )
+            self.history = recipe.train(self, inputs, targets)
+            self.remember(**scaling)
+        return self
+
+    def _scaling(self, x: Array, y: Array) -> dict[str, Array]:
+        """Columns are scaled one by one, and pixels all together. Tokens are not scaled."""
+        if x.ndim < 2 or any(isinstance(module, Embedding) for module in self.modules()):
+            return {}
+        scale = Standardizer(x if x.ndim == 2 else x.reshape(-1))
+        return {"x_mean": np.asarray(scale.mean), "x_std": scale.std}
+
+    def read(
+        self, x: Data, y: Any, prefix: str = "", *, learning: bool = False, encoded: bool = True
+    ) -> tuple[Table, Table]:
+        """Samples and their targets, checked, with the columns in the model's order and labels as
+        class numbers. When `learning`, the model takes on the names and labels that it lacks."""
         if y is None:
             raise DataError(
                 f"{type(self).__name__} needs a target for each row of x, but y is None"
             )
-        return read_pair(x, y, float_dtype(self))
+        features, targets = self.recall("features"), self.recall("targets")
+        inputs = in_order(x, features, f"{prefix}x")
+        given = inputs if y is x else in_order(y, targets, f"{prefix}y")
+        encode = partial(self._encoded, learning=learning) if encoded else None
+        tables = read_pair(inputs, given, float_dtype(self), prefix, encode)
+        if learning:
+            self.learn_names(features=features or names_of(x), targets=targets or names_of(y))
+        return tables
+
+    def _encoded(self, y: Any, learning: bool) -> Any:
+        return y
 
 
 def score_count(n_classes: int) -> int:
@@ -51,7 +109,7 @@ def score_count(n_classes: int) -> int:
 
 
 class Classifier(Model):
-    """Its network gives scores z, and its targets are class numbers from 0 to n_classes - 1.
+    """Its network gives scores z, and its loss takes class numbers from 0 to n_classes - 1.
 
     With two classes there is one score, and z > 0 means class 1. With more, the highest wins.
     """
@@ -59,6 +117,21 @@ class Classifier(Model):
     def __init__(self, network: Callable[..., Any], n_classes: int = 2) -> None:
         super().__init__(network)
         self.n_classes, self._scores = n_classes, score_count(n_classes)
+
+    @property
+    def classes(self) -> Array:
+        """The label of each class number, which is also the order of `predict_proba`'s columns."""
+        return np.array(self.recall("classes") or range(self.n_classes))
+
+    def class_numbers(self, y: Any) -> Any:
+        """The labels, as `loss` takes them."""
+        classes = self.recall("classes")
+        return y if classes is None else class_numbers(y, classes)
+
+    def _encoded(self, y: Any, learning: bool) -> Any:
+        if learning and self.recall("classes") is None:
+            self.learn_names(classes=classes_in(y, self.n_classes))
+        return self.class_numbers(y)
 
     def labels(self, target: Data) -> Array:
         """The class numbers, checked, as a vector of integers."""
@@ -80,6 +153,10 @@ class Classifier(Model):
         return 2 * self.indicators(target) - 1
 
     def predict(self, x: Table | Data) -> Array:
+        """The label of each row of x."""
+        return self.classes[self.guesses(x)]
+
+    def guesses(self, x: Table | Data) -> Array:
         """The class number of each row of x."""
 
         def choose(batch: Tensor) -> Any:
@@ -91,7 +168,7 @@ class Classifier(Model):
     def score(self, x: Data, y: Data) -> float:
         """The accuracy: the share of the rows whose class is predicted rightly."""
         inputs, targets = self.read(x, y)
-        return float(np.mean(self.labels(targets[:]) == self.predict(inputs)))
+        return float(np.mean(self.labels(targets[:]) == self.guesses(inputs)))
 
     def _checked_scores(self, batch: Tensor) -> Tensor:
         z: Tensor = self(batch)
@@ -112,6 +189,8 @@ class ProbabilisticClassifier(Classifier):
     >>> ProbabilisticClassifier(nn.Identity()).predict_proba([[0.0]])
     array([[0.5, 0.5]])
     """
+
+    prior = 4.0
 
     def loss(self, output: Data, target: Data) -> Node:
         if self.n_classes == 2:
@@ -136,6 +215,8 @@ class Regressor(Model):
     0.5
     """
 
+    prior = 20.0
+
     def __init__(self, network: Callable[..., Any], n_outputs: int = 1) -> None:
         super().__init__(network)
         check_sizes(self, n_outputs=n_outputs)
@@ -144,6 +225,10 @@ class Regressor(Model):
     def loss(self, output: Data, target: Data) -> Node:
         output = as_node(output)
         return F.mse_loss(output, self.columns(target, output.shape))
+
+    def _scaling(self, x: Array, y: Array) -> dict[str, Array]:
+        scale = Standardizer(y)
+        return super()._scaling(x, y) | {"y_mean": np.asarray(scale.mean), "y_std": scale.std}
 
     def columns(self, target: Data, shape: tuple[int, ...]) -> Any:
         """The targets in the output's shape. For one output they may come as a vector."""

@@ -15,6 +15,7 @@ from ..optim.groups import in_range
 from .base import Classifier, Model, ProbabilisticClassifier, Regressor, score_count
 from .basis import Features
 from .closed_form import solve_last_layer
+from .memory import BUFFERS
 
 Basis = Callable[[Any], Any] | None
 
@@ -29,6 +30,8 @@ def one_layer(n_features: int, n_outputs: int, basis: Basis) -> Sequential:
 
 class LinearModel(Model):
     """A model whose only weights are those of one `Linear` layer."""
+
+    rate = 0.1  # one layer needs larger weights than many do
 
     @property
     def weight(self) -> Any:
@@ -92,9 +95,11 @@ class LeastSquaresClassifier(LinearClassifier):
         return F.mse_loss(output, self.signs(target))
 
     def solve(self, x: Data, y: Data) -> Self:
-        """Set the weights to those with the least loss, in closed form."""
-        inputs, targets = self.read(x, y)
-        solve_last_layer(self.network, inputs, self.signs(targets[:]))
+        """Set the weights to those with the least loss, in closed form, and in x's own units."""
+        with self.unless_it_fails():
+            self.remember(**dict.fromkeys(BUFFERS))
+            inputs, targets = self.read(x, y, learning=True)
+            solve_last_layer(self.network, inputs, self.signs(targets[:]))
         return self
 
 
@@ -128,12 +133,16 @@ class LinearRegression(LinearModel, Regressor):
     array([5.])
     """
 
+    prior = 0.0
+
     def __init__(self, n_features: int, n_outputs: int = 1, *, basis: Basis = None) -> None:
         super().__init__(one_layer(n_features, n_outputs, basis), n_outputs)
 
     def solve(self, x: Data, y: Data) -> Self:
-        """Set the weights to those with the least loss, in closed form."""
-        inputs, targets = self.read(x, y)
-        shape = len(targets), self.n_outputs
-        solve_last_layer(self.network, inputs, self.columns(targets[:], shape))
+        """Set the weights to those with the least loss, in closed form, and in x's own units."""
+        with self.unless_it_fails():
+            self.remember(**dict.fromkeys(BUFFERS))
+            inputs, targets = self.read(x, y, learning=True)
+            shape = len(targets), self.n_outputs
+            solve_last_layer(self.network, inputs, self.columns(targets[:], shape))
         return self

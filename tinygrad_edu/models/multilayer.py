@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from ..datasets.scaling import Standardizer
 from ..nn import Linear, ReLU, Sequential
 from ..nn.data import outputs
 from ..ops.arrays import Array
@@ -78,6 +79,8 @@ class Autoencoder(Regressor):
     ((5, 2), (5, 64))
     """
 
+    prior = 0.0  # the narrow code is restraint enough
+
     def __init__(
         self, n_features: int, code_size: int, hidden: Widths = (), activation: Activation = ReLU
     ) -> None:
@@ -86,13 +89,23 @@ class Autoencoder(Regressor):
         super().__init__(Sequential({"encoder": encoder, "decoder": decoder}), n_features)
         self.code_size = code_size
 
+    def fit(self, x: Data, y: Any = None, **options: Any) -> Self:
+        """As for any model. With no y, the target is x."""
+        return super().fit(x, x if y is None else y, **options)
+
+    def _scaling(self, x: Array, y: Array) -> dict[str, Array]:
+        """One scale for all the columns, or the loss would no longer be the distance to x."""
+        mean = x.mean(axis=0)
+        std = Standardizer((x - mean).reshape(-1)).std
+        return {"x_mean": mean, "x_std": std, "y_mean": mean, "y_std": std}
+
     def encode(self, x: Data) -> Any:
         """The code of each sample, as a Tensor."""
-        return self.network[0](x)
+        return self.network[0](self.standardized(x))
 
     def decode(self, code: Data) -> Any:
         """The sample that each code stands for, as a Tensor."""
-        return self.network[1](code)
+        return self.in_units(self.network[1](code))
 
     def predict(self, x: Data) -> Array:
         """The reconstructions, as an array with the shape of x."""

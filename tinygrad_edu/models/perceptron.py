@@ -67,7 +67,7 @@ def perceptron_algorithm(
             f"perceptron_algorithm trains a linear classifier such as Perceptron(2), not {model!r}"
         )
     check_count("perceptron_algorithm", "max_updates", max_updates, least=0)
-    inputs, targets = model.read(x, y)
+    inputs, targets = model.read(x, y, learning=True)
     if len(inputs.shape) != 2:
         raise ShapeError(f"x needs shape (samples, features), not {inputs.shape}")
     samples, signs = Tensor(inputs[:]), model.signs(targets[:])

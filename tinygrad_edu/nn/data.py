@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..datasets.columns import in_order
 from ..engine.grad_mode import no_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
@@ -20,7 +21,7 @@ from ..ops.arrays import Array, Shape
 from ..ops.numeric import Data
 from ..ops.quiet import quietly
 from .functional.arguments import as_node
-from .module import Module
+from .module import Module, switch
 
 _NUMBERS_AT_ONCE = 2**16  # how much of a table is in memory while it is checked or predicted
 
@@ -90,11 +91,13 @@ def float_dtype(model: Module) -> np.dtype[Any]:
 
 
 def read_pair(
-    x: Any, y: Any, dtype: DTypeLike = np.float64, prefix: str = ""
+    x: Any, y: Any, dtype: DTypeLike = np.float64, prefix: str = "", encode: Any = None
 ) -> tuple[Table, Table]:
-    """Inputs, and a target for each. If y is None the inputs are their own targets."""
+    """Inputs, and a target for each, made by `encode`. If y is None the inputs are the targets."""
     inputs = Table(x, f"{prefix}x", dtype)
-    targets = inputs if y is None or y is x else Table(y, f"{prefix}y", dtype)
+    targets = (
+        inputs if y is None or y is x else Table(encode(y) if encode else y, f"{prefix}y", dtype)
+    )
     if len(inputs) != len(targets):
         raise ShapeError(
             f"{prefix}x has {len(inputs)} rows but {prefix}y has {len(targets)} (shapes "
@@ -112,11 +115,16 @@ def read_pair(
 
 @contextmanager
 def in_mode(modules: Iterable[Module], training: bool) -> Iterator[None]:
-    """Put modules in training or eval mode, and afterwards each back as it was."""
+    """Put a model's modules in training or eval mode, and afterwards each back as it was.
+
+    A layer that was set to eval mode on its own, or that is in it and frozen, stays there."""
     before = [(module, module.training) for module in modules]
     try:
-        for module, _ in before:
-            module.training = training
+        switch([module for module, _ in before], training)
+        for module in [module for module, mode in before if training and not mode]:
+            weights = module.parameters()
+            if before[0][1] or (weights and not any(p.requires_grad for p in weights)):
+                module.training = False
         yield
     finally:
         for module, mode in before:
@@ -134,7 +142,8 @@ def outputs(
     >>> outputs(nn.Sequential(nn.Dropout(), nn.ReLU()), [[-1.0, 2.0]])
     array([[0., 2.]])
     """
-    table = x if isinstance(x, Table) else Table(x, "x", float_dtype(model))
+    names = model.recall("features") if hasattr(model, "recall") else None
+    table = x if isinstance(x, Table) else Table(in_order(x, names), "x", float_dtype(model))
     result = None
     with in_mode(model.modules(), training=False), no_grad():
         for chunk in table.chunks():
@@ -220,7 +229,7 @@ def _refusal(
 ) -> DataError:
     if isinstance(item, str | bytes):
         found = f"text ({item!r})"
-        fix = "Encode it as numbers: pandas.get_dummies for a feature, pandas.factorize for labels"
+        fix = "Encode a feature with pandas.get_dummies. For labels, use a classifier of tg.models"
         if is_stray:
             fix = 'Its column holds numbers as text: use pandas.to_numeric(..., errors="coerce")'
     elif item is None or str(item) in ("nan", "<NA>"):

@@ -14,6 +14,7 @@ from ..engine.value import Value
 from ..errors import DataError, ShapeError
 from ..ops.arrays import FLOATS, Array, numbers, unwrap
 from ..ops.numeric import Data
+from ..ops.quiet import quietly
 from .hooks import Hook, hooked
 from .snapshot import Snapshot
 
@@ -117,7 +118,7 @@ class Module:
         setattr(
             self, name, tensor if tensor is None or isinstance(tensor, Tensor) else Tensor(tensor)
         )
-        self._buffers = (*self._buffers, name)
+        self._buffers = tuple(dict.fromkeys((*self._buffers, name)))
         if not persistent:
             self._unsaved = (*self._unsaved, name)
 
@@ -191,8 +192,8 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Switch layers such as Dropout and BatchNorm1d to their training behaviour."""
-        for module in self.modules():
-            module.training = mode
+        self.training = mode
+        switch(self.modules()[1:], mode)
         return self
 
     def eval(self) -> Self:
@@ -239,8 +240,23 @@ class Module:
         arrays = {
             name: checked_weights(name, state[name], own[name]) for name in own if name in state
         }
+        firsts: dict[Node, str] = {}
+        for name, array in arrays.items():
+            first = firsts.setdefault(own[name], name)
+            if first != name and not np.array_equal(array, arrays[first], equal_nan=True):
+                raise ValueError(f"{first} and {name} are tied here, but their weights differ")
         for name, array in arrays.items():
             own[name].replace(array)
+
+    def has_buffers(self) -> bool:
+        """Whether any is registered, here or below, even if it is None for now."""
+        return any(module._buffers for module in self.modules())
+
+    def put_back(self, nodes: Mapping[str, Node]) -> None:
+        """Undo assignments to buffers, given what `state_nodes` gave before them."""
+        for prefix, module in self.named_modules():
+            for name in module._buffers:
+                vars(module)[name] = nodes.get(f"{prefix}.{name}".lstrip("."))
 
     def __repr__(self) -> str:
         settings = [
@@ -251,6 +267,15 @@ class Module:
         children = self.named_children()
         body = "".join(f"\n({name}): {child!r}".replace("\n", "\n  ") for name, child in children)
         return f"{type(self).__name__}({', '.join(settings)}{body}{body[:1]})"
+
+
+def switch(modules: list[Module], training: bool) -> None:
+    """Set the modules' mode. One that has a `train` of its own has the last word."""
+    for module in modules:
+        module.training = training
+    for module in modules:
+        if type(module).train is not Module.train:
+            module.train(training)
 
 
 def _is_setting(value: object) -> bool:
@@ -293,6 +318,7 @@ def _is_scalar_parameter(node: Node) -> bool:
 _HOLDERS = (Module, list, tuple, dict)
 
 
+@quietly
 def checked_weights(name: str, data: Data, node: Node) -> float | Array:
     """A copy of `data` that can replace the node's numbers."""
     try:
@@ -301,4 +327,10 @@ def checked_weights(name: str, data: Data, node: Node) -> float | Array:
         raise DataError(f"{name}: {error}") from error
     if array.shape != node.shape:
         raise ShapeError(f"{name} has shape {array.shape}, but the model needs {node.shape}")
-    return float(array) if isinstance(node, Value) else array.astype(node.dtype, order="C")
+    held = array.astype(node.dtype, order="C")
+    lost = np.isinf(held) & np.isfinite(array) if node.dtype.kind == "f" else held != array
+    if lost.any():
+        raise DataError(
+            f"{name} has {array[lost][0]}, which {node.dtype} cannot hold. Make it of float64"
+        )
+    return float(held) if isinstance(node, Value) else held

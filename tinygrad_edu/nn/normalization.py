@@ -24,6 +24,7 @@ class BatchNorm1d(Module):
     [[-1.0], [1.0]]
     """
 
+    track_running_stats = True
     running_mean: Tensor | None
     running_var: Tensor | None
     num_batches_tracked: Tensor | None
@@ -48,6 +49,8 @@ class BatchNorm1d(Module):
             "running_var": ones,
             "num_batches_tracked": 0,
         }
+        if not track_running_stats:
+            self.track_running_stats = False
         for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)
 
@@ -55,17 +58,10 @@ class BatchNorm1d(Module):
         seen, momentum = self.num_batches_tracked, self.momentum
         if momentum is None:  # a plain average of all the batches so far
             momentum = 0.0 if seen is None else 1 / (seen.raw + 1)
-        from_batch = self.training or seen is None
-        out = F.batch_norm(
-            x,
-            self.running_mean,
-            self.running_var,
-            self.weight,
-            self.bias,
-            from_batch,
-            momentum,
-            self.eps,
-        )
+        running, from_batch = (self.running_mean, self.running_var), self.training or seen is None
+        if self.training and not self.track_running_stats:
+            running, seen = (None, None), None
+        out = F.batch_norm(x, *running, self.weight, self.bias, from_batch, momentum, self.eps)
         if self.training and seen is not None:
             seen += 1
         return out

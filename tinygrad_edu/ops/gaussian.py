@@ -48,7 +48,7 @@ def _taylor_coefficients() -> Array:
     derivatives.append((3 * c - c**3) * slope)
     table = np.array(derivatives) / [[math.factorial(k) * _KNOTS_PER_UNIT**k] for k in range(5)]
     table[:, 0] = 0  # the left tail is exactly 0, so that x Φ(x) vanishes however large -x is
-    return table[::-1].copy()
+    return np.array(table[::-1])
 
 
 def _fitted(x: Array) -> Array:
@@ -59,7 +59,8 @@ def _fitted(x: Array) -> Array:
         power *= square
     power -= _LOGIT[-1]
     power *= x
-    return np.reciprocal(1 + np.exp(power))  # type: ignore[no-any-return]
+    share: Array = np.reciprocal(1 + np.exp(power))
+    return share
 
 
 def _tabled(x: Array) -> Array:

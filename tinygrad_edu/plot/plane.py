@@ -7,20 +7,24 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..datasets import Dataset
+from ..datasets.columns import in_order, names_of
 from ..errors import ShapeError
 from ..inspection.numbers import feature_name
+from ..models import Model
 from ..nn.data import Table
 from ..ops.arrays import Array
 from ..ops.numeric import Data
 from . import style
 
 
-def samples(x: Any, y: Data | None = None) -> Dataset:
-    """A Dataset, arrays or pandas objects, checked, and with a name for each feature."""
+def samples(x: Any, y: Data | None = None, model: object = None) -> Dataset:
+    """A Dataset, arrays or frames, checked, with a name for each feature, in the model's order."""
+    known = model.recall("features") if isinstance(model, Model) else None
+    x = in_order(x, known)
     data = x if isinstance(x, Dataset) else None
     if data is not None:
         x, y = data.x, data.y if y is None else y
-    names = data.feature_names if data else tuple(map(str, getattr(x, "columns", ())))
+    names = data.feature_names if data else tuple(names_of(x) or known or ())
     x = Table(x)[:]
     if x.ndim != 2:
         raise ShapeError(f"x needs shape (samples, features), not {x.shape}")

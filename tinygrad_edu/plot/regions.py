@@ -8,7 +8,7 @@ from ..datasets import Dataset
 from ..engine.logits import logit_behind
 from ..engine.value import Value
 from ..errors import LabelError, ShapeError
-from ..models import LinearSVM, Regressor
+from ..models import Classifier, LinearSVM, Regressor
 from ..nn import Module
 from ..nn.data import in_mode, outputs
 from ..nn.functional.arguments import as_node, whole_numbers
@@ -41,7 +41,7 @@ def decision_regions(
         raise TypeError(f"expected a classifier or an nn.Module, not {type(model).__name__}")
     if y is None and not isinstance(x, Dataset):
         raise TypeError("give the samples as a Dataset, or as both x and y")
-    data = plane.samples(x, y)
+    data = plane.samples(x, y, model)
     if data.x.shape[1] != 2:
         raise ShapeError(
             f"a plane shows 2 features, but x has {data.x.shape[1]}. Train a model on two of "
@@ -50,7 +50,7 @@ def decision_regions(
     resolution = usual_resolution(model) if resolution is None else resolution
     across, up = plane.ticks(data.x, resolution)
     scores = _class_scores(model, plane.grid(across, up)).T.reshape(-1, resolution, resolution)
-    classes, names = _classes(data, len(scores))
+    classes, names = _classes(model, data, len(scores))
 
     ax = style.axes(ax, data.feature_names[0], data.feature_names[1], grid=False)
     for k in range(len(scores)):
@@ -87,10 +87,12 @@ def _class_scores(model: Module, x: Array) -> Array:
     return np.hstack([-z, z])
 
 
-def _classes(data: Dataset, count: int) -> tuple[Array, list[str]]:
+def _classes(model: Module, data: Dataset, count: int) -> tuple[Array, list[str]]:
     """Each sample's class number, and each class's name."""
     if data.y.ndim != 1:
         raise LabelError(f"y needs a class number for each sample, not shape {data.y.shape}")
+    if isinstance(model, Classifier) and model.recall("classes"):
+        return model.class_numbers(data.y), list(map(str, model.classes))
     if count == 2 and set(data.y.tolist()) == {-1, 1}:
         return (data.y > 0).astype(int), ["y = −1", "y = +1"]
     names = [*data.target_names, *(f"class {k}" for k in range(len(data.target_names), count))]

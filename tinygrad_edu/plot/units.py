@@ -42,7 +42,7 @@ def hidden_units(
     """
     if max_units < 1:
         raise ValueError(f"max_units must be at least 1, not {max_units}")
-    data, front = plane.samples(x, y), _up_to(model, layer)
+    data, front = plane.samples(x, y, model), _up_to(model, layer)
     if data.x.shape[1] == 1:
         return _curves(ax, front, data, max_units)
     if data.x.shape[1] == 2:
@@ -74,6 +74,8 @@ def _up_to(model: Module, layer: int) -> Sequential:
             f"there is no hidden layer {layer}: this {type(model).__name__} shows {len(ends)}, "
             "counted from 0. Give a model or a Sequential with an activation between two layers"
         )
+    if isinstance(model, Model) and model.x_mean is not None:
+        return Sequential(model.standardized, *parts[: ends[layer]])
     return Sequential(*parts[: ends[layer]])
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class DivergenceError(RuntimeError, FloatingPointError):
-    """The loss or a weight stopped being finite. It carries the `history` and the `diagnosis`."""
+    """The loss or a weight ran away to infinity. It carries the `history` and the `diagnosis`."""
 
     history: History
     diagnosis: "Diagnosis | None" = None
@@ -74,4 +74,14 @@ def error_for(failure: Failure | None, objective: Objective, history: History) -
         outcome = "That was the first step, so the model is unchanged"
     error = DivergenceError(f"{what} in {where}. {outcome}" + f"\n{diagnosis}" * bool(diagnosis))
     error.history, error.diagnosis = history, diagnosis
+    return error
+
+
+def explosion(history: History) -> DivergenceError:
+    """The error for a loss that has run away, but is still finite."""
+    error = DivergenceError(
+        f"the loss grew from {history.loss[0]:.3g} to {history.loss[-1]:.3g}. The model is back as "
+        "it was before training. A lower learning rate or standardised data often helps"
+    )
+    error.history = history
     return error

@@ -1,11 +1,14 @@
 """`fit`: train a model on a table. The step itself is in epoch.py, and the loop in run.py."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from contextvars import copy_context
+from functools import partial
 from typing import Any, Literal
 
+from ..datasets.columns import in_order, names_of
 from ..datasets.dataset import Dataset
-from ..errors import DataError, ShapeError
+from ..errors import ShapeError
 from ..functions.dimensions import check_count
 from ..nn.data import float_dtype, in_mode, read_pair
 from ..nn.module import Module
@@ -14,6 +17,7 @@ from ..ops.numeric import Data
 from ..optim import Optimizer, Scheduler
 from .epoch import Batches, Loss, Objective, Step
 from .history import History
+from .outcome import warn_if_useless
 from .progress import progress_bar
 from .run import Run
 
@@ -35,10 +39,11 @@ def fit(
     scheduler: Scheduler | None = None,
     callback: Callable[[History], Any] | None = None,
     snapshots: bool | int = False,
+    warn: bool = True,
 ) -> History:
     """Minimise loss(model(x), y), by one step of the optimizer for each batch of rows.
 
-    x, y        arrays, lists or pandas objects. With no y, the target is x itself.
+    x, y        arrays, lists or frames. With no y, the target is x itself.
     loss        a function of (output, target). None means `model.loss`.
     batch_size  None means one full batch.
     validation  a pair (x, y) or a Dataset, whose loss is recorded after each epoch.
@@ -48,9 +53,10 @@ def fit(
     scheduler   a learning-rate schedule, stepped after each epoch.
     callback    called with the history after each epoch. It may return True to stop.
     snapshots   keep the weights before training and after each epoch, or every so many epochs.
+    warn        whether to warn, with the cause, if training ends no better than a constant guess.
 
     Bad data raises, and leaves the model as it was. Ctrl-C goes back to the last finished epoch,
-    and returns. A loss that is not finite raises `DivergenceError`, which says where it came from.
+    and returns. A loss that runs away raises `DivergenceError`, which says where it came from.
 
     >>> from tinygrad_edu import nn, optim
     >>> line = nn.Linear(1, 1)
@@ -69,17 +75,13 @@ def fit(
         raise ValueError("patience watches the validation loss, so pass validation=(x, y) too")
     objective = Objective(model, _loss_of(model, loss))
 
-    dtype, modules = float_dtype(model), model.modules()
+    modules = model.modules()
     # One row has no variance, so BatchNorm could not train on a last batch of one.
     least = 2 if any(isinstance(module, BatchNorm1d) for module in modules) else 1
-    batches = Batches(*read_pair(x, y, dtype), batch_size, shuffle, least)
-    held_out = None
-    if validation is not None:
-        pair = _pair(validation, y is None or y is x)
-        _check_columns(x, pair[0])
-        held_out = Batches(*read_pair(*pair, dtype, "validation "), batch_size, False, least)
-
-    with in_mode(modules, training=True):
+    with getattr(model, "unless_it_fails", nullcontext)(), in_mode(modules, training=True):
+        tables, unseen = _read(model, x, y, validation, has_own_loss=loss is None)
+        batches = Batches(tables[0], tables[1], batch_size, shuffle, least)
+        held_out = unseen and Batches(unseen[0], unseen[1], batch_size, False, least)
         step = _compiled(objective, optimizer, compile) if compile else objective.descent(optimizer)
         run = Run(
             objective, optimizer, step, batches, held_out, patience, scheduler, callback,
@@ -91,7 +93,24 @@ def fit(
             if len(batches.x.shape) == 1:
                 error.add_note("x has no columns. For one feature, pass np.reshape(x, (-1, 1))")
             raise
+    shape = getattr(step, "output_shape", objective.output_shape)
+    if warn and shape and not run.history.interrupted:
+        warn_if_useless(objective, batches, run.history, shape[1:])
     return run.history
+
+
+def _read(model: Any, x: Any, y: Any, validation: Any, has_own_loss: bool) -> tuple[Any, Any]:
+    """The training tables, and the validation tables or None."""
+    pair: Any = None if validation is None else _pair(validation, y is None or y is x)
+    if hasattr(model, "recall"):  # one of tg.models, which learns the columns' names and the labels
+        read = partial(model.read, encoded=has_own_loss)
+        own = read(x, x if y is None else y, learning=True)
+        return own, pair and read(pair[0], pair[0] if pair[1] is None else pair[1], "validation ")
+    dtype = float_dtype(model)
+    if pair is not None:
+        parts = zip(pair, (x, y), "xy", strict=True)
+        pair = tuple(in_order(a, names_of(like), f"validation {name}") for a, like, name in parts)
+    return read_pair(x, y, dtype), pair and read_pair(pair[0], pair[1], dtype, "validation ")
 
 
 def _train_until_done_or_interrupted(run: Run, epochs: int, progress: bool | None) -> None:
@@ -135,13 +154,6 @@ def _check_parts(model: object, optimizer: object, scheduler: object, callback: 
         )
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not a {type(callback).__name__}")
-
-
-def _check_columns(x: Any, held_out: Any) -> None:
-    if hasattr(x, "iloc") and hasattr(x, "columns") and hasattr(held_out, "iloc"):
-        ours, theirs = list(x.columns), list(getattr(held_out, "columns", ()))
-        if ours != theirs:
-            raise DataError(f"x has the columns {ours}, but validation x has {theirs}")
 
 
 def _loss_of(model: Module, given: Loss | None) -> Loss:

@@ -58,8 +58,7 @@ def plain(setting: object) -> object:
 
 
 def resume_or_undo(model: Module, optimizer: Optimizer, arrays: files.Arrays, text: str) -> None:
-    nodes = [*model.state_nodes().values(), *optimizer.parameters]
-    before = RestorePoint(nodes, optimizer, optimizer.scheduler)
+    before = RestorePoint(model, optimizer, optimizer.scheduler)
     try:
         _resume(model, optimizer, arrays, json.loads(text))
     except BaseException as error:

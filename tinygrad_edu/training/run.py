@@ -13,9 +13,10 @@ from ..engine.grad_mode import enable_grad, no_grad
 from ..nn.data import in_mode
 from ..optim import Optimizer, ReduceLROnPlateau, Scheduler
 from .compiled_epochs import run_compiled_epochs
-from .divergence import error_for, replay
+from .divergence import error_for, explosion, replay
 from .epoch import Batches, Objective, Step, run_epoch
 from .history import History
+from .outcome import has_exploded
 from .restore_point import RestorePoint
 
 
@@ -38,15 +39,17 @@ class Run:
         self.is_compiled = hasattr(self.step, "many")
         # Walking the module tree takes as long as a small step, so it is done only here.
         self.modules = self.objective.model.modules()
-        self.state = self.objective.model.state_nodes()
-        self.latest = self.now()  # where an epoch that fails or is interrupted goes back to
+        model = self.objective.model
+        self.state = (
+            None if model.has_buffers() else model.state_nodes()
+        )  # forward may assign those
+        self.first = self.latest = self.now()  # an epoch that fails goes back to the latest
         self.previous: RestorePoint | None = None  # the start of the epoch before
         self.best: RestorePoint | None = None
         self.snapshot()
 
     def now(self, epoch: int = 0) -> RestorePoint:
-        nodes = dict.fromkeys([*self.state.values(), *self.optimizer.parameters])
-        return RestorePoint(nodes, self.optimizer, self.scheduler, epoch)
+        return RestorePoint(self.objective.model, self.optimizer, self.scheduler, epoch, self.state)
 
     @enable_grad()
     def train(self, epochs: int, report: Callable[[History], None]) -> None:
@@ -104,7 +107,7 @@ class Run:
             return False
         if self.validation is not None:
             with in_mode(self.modules, training=False), no_grad():
-                history.validation_loss.append(run_epoch(self.objective.measure, self.validation))
+                history.validation_loss.append(self.objective.measure(self.validation))
         if isinstance(self.scheduler, ReduceLROnPlateau):
             self.scheduler.step(history.validation_loss[-1] if self.validation else loss)
         elif self.scheduler is not None:
@@ -131,9 +134,7 @@ class Run:
         """Keep the latest weights, if snapshots are wanted and the last one is older."""
         history, point = self.history, self.latest
         if self.snapshot_every and point.epoch not in history.snapshot_epochs[-1:]:
-            history.snapshots.append(
-                {name: np.array(point.data[node], order="C") for name, node in self.state.items()}
-            )
+            history.snapshots.append(point.state_dict())
             history.snapshot_epochs.append(point.epoch)
 
     def is_out_of_patience(self) -> bool:
@@ -174,3 +175,7 @@ class Run:
         self.snapshot()
         if self.patience is not None and self.best is not None:
             self.best.restore()
+        elif has_exploded(self.history.loss) and not interrupted:
+            self.first.restore()
+            self.optimizer.zero_grad()
+            raise explosion(self.history)
