@@ -52,7 +52,16 @@ def our_run(sizes: tuple[int, ...], rows: int, dtype: str) -> Call:
     model, data = mlp(tg, sizes, dtype), batch_for(sizes, rows * BATCHES, dtype)
     optimizer, loss = tg.optim.Adam(model.parameters()), tg.nn.functional.cross_entropy
     run: Any = partial(
-        tg.fit, model, optimizer, *data, loss, epochs_for(sizes), rows, False, compile=True
+        tg.fit,
+        model,
+        optimizer,
+        *data,
+        loss,
+        epochs_for(sizes),
+        rows,
+        False,
+        compile=True,
+        warn=False,
     )
     run.steps = BATCHES * epochs_for(sizes)
     return run

@@ -15,10 +15,10 @@ EPOCHS = 20
 
 
 def fitted(library: str, x: Any, y: Any, hidden: int, batch: int) -> Any:
+    warnings.simplefilter("ignore")  # that it has not converged
     if library == "scikit-learn":
         from sklearn.neural_network import MLPClassifier
 
-        warnings.simplefilter("ignore")  # that it has not converged
         settings = {"alpha": 0, "batch_size": batch, "max_iter": EPOCHS, "n_iter_no_change": EPOCHS}
         return MLPClassifier((hidden,), **settings).fit(x, y)
     model = tg.models.MLPClassifier(x.shape[1], y.max() + 1, (hidden,)).to(x.dtype)

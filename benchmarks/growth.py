@@ -6,13 +6,10 @@ import tracemalloc
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import tinygrad_edu as tg
 
-from . import scalar
+from . import networks, scalar
 from .common import Call, batch_for, mlp, training_step
-from .steps import rnn
 from .timing import seconds_per_call
 
 STEPS = 100_000
@@ -34,14 +31,14 @@ def picks(n: int) -> Call:
 
 
 def recurrent(n: int) -> Call:
-    model, shape = rnn(tg, n, 32)
-    return training_step(tg, model, np.ones(shape), np.zeros(shape[0], int))
+    network = networks.recurrent(32, n, 32)
+    return training_step(tg, network.module(tg), *network.batch)
 
 
 def one_epoch(n: int) -> Call:
     model = tg.models.MLPClassifier(8, 3)
     optimizer, data = tg.optim.Adam(model.parameters()), batch_for((8, 3), n, "float64")
-    return partial(tg.fit, model, optimizer, *data, epochs=1, batch_size=32)
+    return partial(tg.fit, model, optimizer, *data, epochs=1, batch_size=32, warn=False)
 
 
 JOBS = {
@@ -110,5 +107,8 @@ if __name__ == "__main__":
 
     print("\n| peak MB, two moons, 100 samples | tinygrad_edu | micrograd |\n|---|---:|---:|")
     for name, op_by_op in (("op by op", True), ("MLP", False)):
-        peaks = [peak_megabytes(scalar.moons_step(lib, 100, op_by_op)) for lib in scalar.COLUMNS]
+        peaks = [
+            peak_megabytes(scalar.moons_step(lib, 100, op_by_op))
+            for lib in ("tinygrad_edu", "micrograd")
+        ]
         print(f"| {name} | {peaks[0]:.1f} | {peaks[1]:.1f} |")

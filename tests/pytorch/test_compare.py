@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import tinygrad_edu as tg
+import tinygrad_edu.utils.data
 from tests.pytorch.compare import compare, normal
 from tests.pytorch.test_functional import FUNCTIONAL
 from tests.pytorch.test_functions import CREATION, FUNCTIONS
@@ -58,6 +59,8 @@ SAME_NAME_ONLY = {"Value", "compile", "save", "load"}  # PyTorch's take other ar
         (tg.nn.functional, torch.nn.functional, FUNCTIONAL | MORE_FUNCTIONAL, {"F", "functional"}),
         (tg.optim, torch.optim, OPTIMIZERS, {"optim"}),
         (tg.optim, torch.optim.lr_scheduler, SCHEDULERS, {"optim"}),
+        (tg.optim.lr_scheduler, torch.optim.lr_scheduler, SCHEDULERS, {"optim", "lr_scheduler"}),
+        (tg.utils.data, torch.utils.data, {}, {"data"}),
     ],
     ids=[
         "functions",
@@ -69,6 +72,8 @@ SAME_NAME_ONLY = {"Value", "compile", "save", "load"}  # PyTorch's take other ar
         "functional",
         "optimizers",
         "schedulers",
+        "lr_scheduler",
+        "data",
     ],
 )
 def test_every_shared_name_is_compared(ours, theirs, tables, owners):
