@@ -23,7 +23,7 @@ from ..ops.losses import is_class
 from ..ops.numeric import Data
 from ..training.history import History
 from .labels import class_numbers, classes_in
-from .memory import BUFFERS, Remembering
+from .memory import Remembering
 from .recipe import Recipe
 
 _NO_LABEL = -(2**63)  # cross_entropy would ignore a label of -100, which here is a mistake
@@ -58,8 +58,7 @@ class Model(Remembering):
         ['big']
         """
         recipe = Recipe(**options)
-        with self.unless_it_fails():
-            self.remember(**dict.fromkeys(BUFFERS))
+        with self.afresh():
             inputs, targets = (table[:] for table in self.read(x, y, learning=True))
             scaling = self._scaling(inputs, targets) if standardize else {}
             scaling = {name: a.astype(float_dtype(self)) for name, a in scaling.items()}

@@ -15,7 +15,6 @@ from ..optim.groups import in_range
 from .base import Classifier, Model, ProbabilisticClassifier, Regressor, score_count
 from .basis import Features
 from .closed_form import solve_last_layer
-from .memory import BUFFERS
 
 Basis = Callable[[Any], Any] | None
 
@@ -96,8 +95,7 @@ class LeastSquaresClassifier(LinearClassifier):
 
     def solve(self, x: Data, y: Data) -> Self:
         """Set the weights to those with the least loss, in closed form, and in x's own units."""
-        with self.unless_it_fails():
-            self.remember(**dict.fromkeys(BUFFERS))
+        with self.afresh():
             inputs, targets = self.read(x, y, learning=True)
             solve_last_layer(self.network, inputs, self.signs(targets[:]))
         return self
@@ -140,8 +138,7 @@ class LinearRegression(LinearModel, Regressor):
 
     def solve(self, x: Data, y: Data) -> Self:
         """Set the weights to those with the least loss, in closed form, and in x's own units."""
-        with self.unless_it_fails():
-            self.remember(**dict.fromkeys(BUFFERS))
+        with self.afresh():
             inputs, targets = self.read(x, y, learning=True)
             shape = len(targets), self.n_outputs
             solve_last_layer(self.network, inputs, self.columns(targets[:], shape))

@@ -60,6 +60,13 @@ class Remembering(Module):
             self.remember(**before)
             raise
 
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """Forget everything, to learn a new table."""
+        with self.unless_it_fails():
+            self.remember(**dict.fromkeys(BUFFERS))
+            yield
+
     def standardized(self, x: Any) -> Any:
         """x as the network sees it."""
         if self.names is not None and hasattr(x, "columns"):
