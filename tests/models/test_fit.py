@@ -148,3 +148,18 @@ def test_plots_use_the_models_columns_labels_and_scaling():
 
 def test_a_column_that_varies_only_by_rounding_is_constant():
     assert datasets.Standardizer([[0.3], [0.1 + 0.2]])([[0.31]]).item() == pytest.approx(0.01)
+
+
+def interrupting(parameters, lr):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "error"), [(optim.SGD, tg.DivergenceError), (interrupting, KeyboardInterrupt)]
+)
+def test_a_fit_that_is_undone_keeps_the_scaling_of_the_weights(optimizer, error):
+    model = models.LinearRegression(CARS.x.shape[1]).fit(*CARS)
+    before = model.predict(CARS.x)
+    with pytest.raises(error):
+        model.fit(*CARS, optimizer=optimizer, lr=3, epochs=20, batch_size=None)
+    np.testing.assert_array_equal(model.predict(CARS.x), before)

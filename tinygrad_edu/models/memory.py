@@ -51,19 +51,19 @@ class Remembering(Module):
             )
 
     @contextmanager
-    def unless_it_fails(self) -> Iterator[None]:
-        """After an error, remember just what was remembered before."""
+    def unless_it_fails(self, errors: Any = (ValueError, TypeError)) -> Iterator[None]:
+        """After such an error, remember just what was remembered before."""
         before = {name: getattr(self, name) for name in BUFFERS}
         try:
             yield
-        except (ValueError, TypeError):
+        except errors:
             self.remember(**before)
             raise
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """Forget everything, to learn a new table."""
-        with self.unless_it_fails():
+        """Forget everything, to learn a new table. Weights are never left without a scaling."""
+        with self.unless_it_fails(BaseException):
             self.remember(**dict.fromkeys(BUFFERS))
             yield
 
