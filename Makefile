@@ -57,7 +57,7 @@ $(VENV)/.peers: $(VENV)/.torch
 	$(INSTALL) jax micrograd autograd
 	touch $@
 
-$(VENV)/.playwright: $(VENV)/.dev
+$(VENV)/.playwright: $(VENV)/.jupyter
 	$(INSTALL) playwright
 	touch $@
 
