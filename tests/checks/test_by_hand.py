@@ -38,7 +38,7 @@ def test_earlier_backward_passes_do_not_matter(graph):
 
 def test_the_first_wrong_one_in_backward_order(graph):
     loss, h, w = graph
-    check = tg.check_by_hand(loss, {w: 25, h: 7})
+    check = tg.check_by_hand(loss, {w: 25, h: 7}, reveal=True)
     assert not check
     assert check.first_wrong is h
     assert "that of h: you have 7, but the engine has 5" in str(check)
@@ -64,7 +64,7 @@ def test_the_first_wrong_one_in_backward_order(graph):
 )
 def test_hints(graph, answer, hint):
     loss, _, w = graph
-    assert hint in str(tg.check_by_hand(loss, {w: answer}))
+    assert hint in str(tg.check_by_hand(loss, {w: answer}, reveal=True))
 
 
 def test_a_node_used_twice_by_one_op():
@@ -178,3 +178,13 @@ def test_checks_call_a_node_what_the_picture_calls_it():
 def test_a_list_with_a_blank_in_it_is_not_answered_yet():
     z = tg.Tensor([[1.0, 2.0]], requires_grad=True, label="z")
     assert str(tg.check_by_hand(z.sum(), {z: [[1, ...]]})) == "Not answered yet: z."
+
+
+@pytest.mark.parametrize("answer", [15, 9, 100])
+def test_a_wrong_try_gets_a_hint_and_not_the_answer(graph, answer):
+    loss, _, w = graph
+    hint = str(tg.check_by_hand(loss, {w: answer}))
+    assert "through" in hint
+    assert "19" not in hint
+    assert "= 4" not in hint
+    assert "the engine has 19" in str(tg.check_by_hand(loss, {w: answer}, reveal=True))

@@ -40,7 +40,7 @@ def _paths(graph: Inspection, node: Node) -> Iterator[Path]:
 
 
 @quietly
-def hint(graph: Inspection, node: Node, answer: Array) -> str:
+def hint(graph: Inspection, node: Node, answer: Array, reveal: bool) -> str:
     """What probably went wrong, and the terms that the right answer is made of."""
     true, name = np.asarray(graph.grad(node)), graph.names[node]
     if answer.shape != true.shape:
@@ -54,7 +54,9 @@ def hint(graph: Inspection, node: Node, answer: Array) -> str:
         return np.shape(guess) == answer.shape and bool(agrees(answer, guess).all())
 
     slip = list(islice(_slips(graph, node, paths, answer, matches), 1))
-    terms = [f"  through {describe(graph, path.user)}: {_term(path)}" for path in paths[:6]]
+    if slip and not reveal:
+        return slip[0]
+    terms = [f"  through {describe(graph, x.user)}" + f": {_term(x)}" * reveal for x in paths[:6]]
     terms += [f"  and {len(paths) - 6} more"] * (len(paths) > 6)
     rule = "Each path gives upstream gradient × local derivative, and the paths add up:"
     return "\n".join(slip + [rule] * bool(terms) + terms)

@@ -47,12 +47,14 @@ def check_by_hand(
     *,
     rtol: float | None = None,
     atol: float | None = None,
+    reveal: bool = False,
 ) -> HandCheck:
     """Compare your gradients of `node` with the engine's, and name the first wrong one.
 
     `gradients` maps nodes, or their labels, to numbers, lists, arrays or nodes. None or `...`
     stands for an answer that is still to come. Rounded numbers are held to the digits that they
-    show, unless you give a tolerance. No `.grad` changes.
+    show, unless you give a tolerance. A wrong answer gets a hint; `reveal=True` adds the
+    right one, and its working. No `.grad` changes.
 
     >>> from tinygrad_edu import Value
     >>> x = Value(3.0, label="x")
@@ -75,8 +77,9 @@ def check_by_hand(
     given = _by_node(graph, gradients)
     answers = [_mark(graph, x, given[x], rtol, atol) for x in reversed(graph.order) if x in given]
     wrong = [answer for answer in answers if not answer.right and answer.yours is not None]
-    lines = _correction(graph, wrong[0], rtol, atol) if wrong else []
+    lines = _correction(graph, wrong[0], rtol, atol, reveal) if wrong else []
     lines += _summary(answers, wrong)
+    lines += ["Try again, or pass reveal=True to see the answer."] * (bool(wrong) and not reveal)
     return HandCheck(answers, wrong[0].node if wrong else None, "\n".join(lines))
 
 
@@ -136,10 +139,10 @@ def _mark(
 
 
 def _correction(
-    graph: Inspection, answer: Answer, rtol: float | None, atol: float | None
+    graph: Inspection, answer: Answer, rtol: float | None, atol: float | None, reveal: bool
 ) -> list[str]:
     yours, true, where = np.asarray(answer.yours), np.asarray(answer.expected), ""
-    advice = hint(graph, answer.node, yours.astype(float))
+    advice = hint(graph, answer.node, yours.astype(float), reveal)
     if yours.shape != true.shape:
         mine, theirs = f"shape {yours.shape}", f"shape {true.shape}"
     else:
@@ -152,7 +155,7 @@ def _correction(
         mine, theirs = shown(yours, digits), shown(true, digits)
     verdict = (
         f"The first wrong gradient, going backwards, is that of {answer.name}{where or ':'} you "
-        f"have {mine}, but the engine has {theirs}."
+        f"have {mine}{f', but the engine has {theirs}' * reveal}."
     )
     return [verdict, advice] if advice else [verdict]
 

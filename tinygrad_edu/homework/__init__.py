@@ -1,0 +1,1 @@
+"""Homework that sets and marks itself."""
