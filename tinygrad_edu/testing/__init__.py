@@ -1,7 +1,11 @@
-"""Property-based tests for an op: the Hypothesis strategies and the check that our own ops pass.
+"""Property-based checks of an op, an engine, a layer or an optimizer of your own.
 
->>> from tinygrad_edu import Op
->>> check_op(Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2), examples=10)
+Each returns what it covered, or raises an AssertionError that holds a small counterexample.
+
+search                            the mechanism that they share
+properties, domains, strategies   check_op, and the calls that it tries
+engines, expressions              check_engine, and the graphs that it tries
+modules, optimizers               check_module and check_optimizer
 """
 
 from ..errors import MissingExtra
@@ -11,15 +15,23 @@ try:
 except ImportError as error:
     raise MissingExtra.of("tinygrad_edu.testing", "testing") from error
 
+from .engines import check_engine
+from .modules import check_module
+from .optimizers import check_optimizer
 from .properties import check_call, check_op
+from .search import Passed
 from .strategies import Call, arrays, calls, elementwise, matmul_calls, numbers, shapes
 
 __all__ = [
     "Call",
+    "Passed",
     "arrays",
     "calls",
     "check_call",
+    "check_engine",
+    "check_module",
     "check_op",
+    "check_optimizer",
     "elementwise",
     "matmul_calls",
     "numbers",

@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
-import hypothesis
 import numpy as np
-from hypothesis import strategies as st
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..checks.gradcheck import GradientMismatch, Report, gradcheck
-from ..checks.gradcheck.subject import upstream
+from ..checks.gradcheck import Report, gradcheck
+from ..checks.gradcheck.subject import flattened, upstream
 from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
 from ..engine.tensor import Tensor
@@ -19,7 +17,9 @@ from ..ops import Op
 from ..ops.arrays import Array, Shape
 from ..ops.quiet import quietly
 from ..transforms.reverse import gradients
-from .strategies import Call, Strategy, arrays, calls, elementwise, numbers
+from .domains import default_domain, is_extreme
+from .search import Passed, require, same, search
+from .strategies import Call, Strategy
 
 
 def check_op(
@@ -29,57 +29,41 @@ def check_op(
     order: int = 1,
     reference: Callable[..., Any] | None = None,
     examples: int | None = None,
-) -> None:
+) -> Passed:
     """Run `check_call` on many calls from `domain`, the same ones every time.
 
-    A failure is an AssertionError whose first line is the simplest call that fails. By default, an
-    `Op` gets arrays that broadcast, and an `ArrayOp` square matrices, of numbers from -3 to 3.
+    A failure is an AssertionError whose first line is the simplest call that fails. By default the
+    calls have unequal sides, several ranks, and numbers both tiny and large.
+
+    >>> cube = Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
+    >>> print(check_op(cube, examples=10))  # doctest: +ELLIPSIS
+    cube passed on ... calls, to order 1, with ranks 0, ... and numbers from -... to ...
     """
     if not isinstance(op, Op):
         raise TypeError(f"check_op needs an Op, not {op!r}. For a function, use tg.gradcheck")
     if order < 1:
         raise ValueError(f"order must be 1 or more, not {order}")
-    judged, failures = [], []
+    if domain is None:
+        stages, left_out = default_domain(op)
+    else:
+        stages, left_out = [domain.map(lambda x: x if isinstance(x, Call) else Call(x))], []
 
-    @hypothesis.settings(
-        max_examples=hypothesis.settings().max_examples if examples is None else examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    @hypothesis.given(_default_domain(op) if domain is None else domain)
-    def holds(drawn: Any) -> None:
-        call = drawn if isinstance(drawn, Call) else Call(drawn)
-        try:
-            judged.append(bool(check_call(op, call, order=order, reference=reference)))
-        except Exception as error:
-            failures.append((call, error))
-            raise
+    def check(call: Call) -> object:
+        if domain is None and is_extreme(op, call, reference):
+            left_out.append("overflow and poles")
+            return False
+        return check_call(op, call, order=order, reference=reference) or not op.rules
 
-    try:
-        holds()
-    except Exception as error:
-        if not failures or error is not failures[-1][1]:
-            raise  # a fault in the domain, not in the op
-        reason = str(error) if isinstance(error, AssertionError) else repr(error)
-        message = f"{failures[-1][0].spell(op.name)} fails.\n{reason}"
-        if isinstance(error, GradientMismatch):
-            error.args, error.__notes__ = (message,), []
-            raise
-        raise AssertionError(message) from error
-    if op.rules and not any(judged):
-        raise AssertionError(f"no gradient of {op.name} could be judged. Give it another domain")
-
-
-def _default_domain(op: Op) -> Strategy:
-    if not op.rules or op.joint:
-        raise TypeError(f"the rules of {op.name} do not say how many inputs it has. Give a domain")
-    if op.elementwise:
-        return elementwise(*[numbers()] * len(op.rules))
-    return st.integers(1, 3).flatmap(lambda n: calls(*[arrays((n, n))] * len(op.rules)))
+    cases = search(check, lambda call: call.spell(op.name), *stages, examples=examples)
+    require(cases, f"no gradient of {op.name} could be judged. Give it another domain")
+    operands = [x for call in cases for x in call.operands]
+    ranks = ", ".join(map(str, sorted({x.ndim for x in operands})))
+    sides = ", unequal sides" * any(len(set(x.shape)) > 1 for x in operands)
+    numbers = flattened(operands)
+    span = f" and numbers from {numbers.min():g} to {numbers.max():g}" if numbers.size else ""
+    left_out += ["its forward function, for want of a reference"] * (reference is None)
+    covered = f"calls, to order {order}, with ranks {ranks}{sides}{span}"
+    return Passed(op.name, cases, covered, list(dict.fromkeys(left_out)))
 
 
 @quietly
@@ -96,10 +80,10 @@ def check_call(
     with enable_grad():
         out, grads = _on_tensors(op, call, np.float64)
         plain = Call(*call.operands)
-        _same("the result for plain arrays", op(*plain.operands, **call.options), out)
+        same("the result for plain arrays", op(*plain.operands, **call.options), out)
         _unchanged(plain.operands, call.operands)
         if reference is not None:
-            _same("the result", out, reference(*plain.operands, **call.options))
+            same("the result", out, reference(*plain.operands, **call.options))
         report = _gradcheck(op, call, call.operands, order) if grads else None
         _check_float32(op, call, out, grads)
         if op.elementwise and all(x.size for x in call.operands):
@@ -131,7 +115,7 @@ def _on_tensors(op: Op, call: Call, dtype: DTypeLike) -> tuple[Array, list[Array
     out = op(*tensors, **call.options)
     leaves = [x for x in tensors if x.requires_grad]
     if not (op.rules and leaves):
-        _require(not out.requires_grad, "there is no gradient to find, but the result is tracked")
+        require(not out.requires_grad, "there is no gradient to find, but the result is tracked")
         return out.data, []
 
     g = _seed(out.shape).astype(out.dtype)
@@ -140,11 +124,11 @@ def _on_tensors(op: Op, call: Call, dtype: DTypeLike) -> tuple[Array, list[Array
     out.backward(g)
     _unchanged([g, *out.saved, *[x.data for x in tensors]], before + given)
     for x, share in zip(leaves, found, strict=True):
-        _same(".grad", np.zeros(x.shape) if x.grad is None else x.grad, share)
-        _require(share.dtype == dtype, f"a gradient of {x.dtype} inputs is {share.dtype}")
+        same(".grad", np.zeros(x.shape) if x.grad is None else x.grad, share)
+        require(share.dtype == dtype, f"a gradient of {x.dtype} inputs is {share.dtype}")
     grads = [x.grad for x in (out, *leaves) if x.grad is not None] + found
     pairs = [*combinations(grads, 2), *[(a, b) for a in grads for b in (g, *out.saved)]]
-    _require(not any(np.shares_memory(*pair) for pair in pairs), "a gradient shares its memory")
+    require(not any(np.shares_memory(*pair) for pair in pairs), "a gradient shares its memory")
     return out.data, found
 
 
@@ -152,10 +136,18 @@ def _check_float32(op: Op, call: Call, out: Array, grads: list[Array]) -> None:
     if any(map(_is_float, call.operands)) and out.dtype == np.float64:
         single, single_grads = _on_tensors(op, call, np.float32)
         stays = single.dtype == call.options.get("dtype", np.float32)
-        _require(stays, f"float32 inputs give a {single.dtype} result")
+        require(
+            stays,
+            f"float32 inputs give a {single.dtype} result. A NumPy constant such as np.sqrt(2) is "
+            "float64, and widens all that it touches: write math.sqrt(2) or float(np.sqrt(2)). "
+            "Give a new array dtype=x.dtype",
+        )
+        sizes = np.abs(flattened(call.operands))
+        if np.any((sizes > 8) | ((sizes > 0) & (sizes < 2**-6))):
+            return  # out here a right formula may overflow in float32, or cancel
         for found, expected in zip([single, *single_grads], [out, *grads], strict=True):
             comparable = np.abs(expected) < 1e18  # its square is finite in float32
-            _same("a float32 answer", found[comparable], expected[comparable], 1e-3)
+            same("a float32 answer", found[comparable], expected[comparable], 1e-3)
 
 
 def _check_values(op: Op, call: Call, order: int) -> None:
@@ -164,28 +156,14 @@ def _check_values(op: Op, call: Call, order: int) -> None:
     operands = [Value(x) if _is_float(x) else x for x in items]
     expected, grads = _on_tensors(op, call, np.float64)
     out = op(*operands, **call.options)
-    _same("the result for Values", out.item() if isinstance(out, Node) else out, expected)
-    _require(getattr(out, "requires_grad", False) == bool(grads), "Values track differently")
+    same("the result for Values", out.item() if isinstance(out, Node) else out, expected)
+    require(getattr(out, "requires_grad", False) == bool(grads), "Values track differently")
     if grads:
         out.backward(_seed(()))
-        _same("the gradient for Values", [x.grad for x in operands if isinstance(x, Value)], grads)
+        same("the gradient for Values", [x.grad for x in operands if isinstance(x, Value)], grads)
         _gradcheck(op, call, items, order)
-
-
-def _require(holds: bool, complaint: str) -> None:
-    if not holds:
-        raise AssertionError(complaint)
-
-
-def _same(what: str, found: ArrayLike, expected: ArrayLike, tolerance: float = 1e-9) -> None:
-    found, expected = np.asarray(found, float), np.asarray(expected, float)
-    if found.shape != expected.shape:
-        raise AssertionError(f"{what} has shape {found.shape}, but should have {expected.shape}")
-    largest = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    if not np.allclose(found, expected, tolerance, tolerance * largest / 10, equal_nan=True):
-        raise AssertionError(f"{what} is {found.tolist()}, but should be {expected.tolist()}")
 
 
 def _unchanged(now: Sequence[Array], before: Sequence[Array]) -> None:
     kept = all(np.array_equal(a, b, equal_nan=True) for a, b in zip(now, before, strict=True))
-    _require(kept, "the op wrote to an array that it was given")
+    require(kept, "the op wrote to an array that it was given")

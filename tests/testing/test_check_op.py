@@ -1,4 +1,5 @@
 import importlib
+import re
 import sys
 
 import numpy as np
@@ -144,3 +145,79 @@ def test_the_strategies_reach_the_awkward_cases(strategy, wanted):
     assert wanted(
         find(strategy, wanted, settings=settings(max_examples=500, phases=[Phase.generate]))
     )
+
+
+def row_mean(side):
+    def rule(g, out, x):
+        return g[..., None] / x.shape[side] * np.ones_like(x)
+
+    return ArrayOp("row_mean", lambda x: x.mean(axis=-1), rule)
+
+
+def clipped(top, rule):
+    return Op("clipped", lambda x: np.clip(x, 0, top), rule)
+
+
+@pytest.mark.parametrize("examples", [1, 25])
+@pytest.mark.parametrize(
+    "op",
+    [
+        row_mean(0),
+        clipped(6, lambda g, out, x: g * (x > 0)),
+        clipped(100, lambda g, out, x: g * (x > 0)),
+        ArrayOp("sum", lambda x: x.sum(-1), lambda g, out, x: g * np.ones_like(x)),
+        ArrayOp("mean", np.mean, lambda g, out, x: g / np.prod(x.shape[:2]) + 0 * x),
+        ArrayOp("mm", np.matmul, lambda g, out, a, b: g @ b, lambda g, out, a, b: a.T @ g),
+    ],
+)
+def test_the_default_domain_has_unequal_sides_several_ranks_and_wide_magnitudes(op, examples):
+    with pytest.raises(AssertionError, match=rf"^{op.name}\(.*\) fails"):
+        check_op(op, examples=examples)
+
+
+def softmax(x):
+    return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+
+RIGHT = [
+    row_mean(-1),
+    clipped(6, lambda g, out, x: g * ((x > 0) & (x < 6))),
+    Op("softplus", lambda x: np.log(1 + np.exp(x)), lambda g, out, x: g / (1 + np.exp(-x))),
+    Op("sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * np.exp(-x) * out**2),
+    Op("expm1", lambda x: np.exp(x) - 1, lambda g, out, x: g * (out + 1)),
+    Op("ratio", np.divide, lambda g, out, x, y: g / y, lambda g, out, x, y: -g * out / y),
+    Op(
+        "pow",
+        np.power,
+        lambda g, o, x, y: g * y * x ** (y - 1),
+        lambda g, o, x, y: g * o * np.log(x),
+    ),
+    ArrayOp("inverse", np.linalg.inv, lambda g, out, x: -out.mT @ g @ out.mT),
+    Op("tan", np.tan, lambda g, out, x: g * (1 + out**2)),
+    ArrayOp("softmax", softmax, lambda g, out, x: out * (g - (g * out).sum(-1, keepdims=True))),
+    ArrayOp("mm", np.matmul, lambda g, out, a, b: g @ b.T, lambda g, out, a, b: a.T @ g),
+    ArrayOp("outer", np.outer, lambda g, out, a, b: g @ b, lambda g, out, a, b: a @ g),
+]
+
+
+@pytest.mark.parametrize("op", RIGHT, ids=lambda op: op.name)
+def test_kinks_poles_and_overflow_raise_no_false_alarm(op):
+    assert check_op(op)
+
+
+def test_a_pass_says_what_it_covered_and_what_it_did_not():
+    assert re.fullmatch(
+        r"mm passed on \d+ calls, to order 1, with ranks 2, unequal sides and numbers from -\d+ to "
+        r"\d+.\nNot checked: other ranks, on which a rule raises; its forward function, .*",
+        str(check_op(RIGHT[-2], examples=5)),
+    )
+    assert "ranks 1, 2, 3" in str(check_op(row_mean(-1), examples=1))
+
+
+def test_a_numpy_constant_that_widens_float32_is_explained():
+    def scale(k):
+        return Op("scale", lambda x: x * k, lambda g, out, x: g * k)
+
+    with pytest.raises(AssertionError, match=r"write math.sqrt\(2\) or float\("):
+        check_op(scale(np.sqrt(2 / np.pi)))
+    assert check_op(scale(float(np.sqrt(2 / np.pi))), examples=5)

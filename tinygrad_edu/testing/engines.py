@@ -1,0 +1,183 @@
+"""`check_engine`: a student's own micrograd, against `Value` on graphs of its own operations."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..engine.value import Value
+from .expressions import Expression, Sharing, classics, expressions
+from .search import Passed, error_of, raised, require, search
+
+_BINARY = {"+": "add", "*": "mul", "-": "sub", "/": "truediv"}
+_FUNCTIONS = ["exp", "log", "sqrt", "tanh", "sigmoid", "relu", "sin", "cos", "abs"]
+_TOLERANCE = 1e-4  # of the largest number about, so that an engine may work in float32
+
+
+def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None = None) -> Passed:
+    """Check a scalar class that has `data`, `grad`, `backward()` and some operations.
+
+    It finds which operations the class has, and compares values and gradients on graphs made of
+    them. `needs` lists those that it must have, such as ["+", "**", "tanh", "numbers"].
+
+    >>> from tinygrad_edu import Value
+    >>> print(check_engine(Value, needs=["+", "tanh"], examples=5))  # doctest: +ELLIPSIS
+    Value passed on ... expressions of up to ... operations, made of +, *, **, ...
+    """
+    if not isinstance(kind, type):
+        raise TypeError(f"check_engine needs the class itself, not {kind!r}")
+    name = kind.__name__
+    error = error_of(kind, 1.0)
+    require(not error, f"{name}(1.0) fails.\n{error and raised(error)}")
+    for part in ("data", "grad", "backward"):
+        require(hasattr(kind(1.0), part), f"{name}(1.0) has no .{part}")
+    has = _operations(kind)
+    missing = [x for x in (needs.split() if isinstance(needs, str) else needs) if x not in has]
+    require(not missing, f"{name} lacks {', '.join(missing)}. It has {', '.join(has) or 'nothing'}")
+    require(has, f"{name} has no operation to check. Start with __add__ and __mul__")
+    forms = [form for group in has.values() for form in group]
+
+    def check(expression: Expression) -> bool:
+        if fault := _first_fault(kind, expression):
+            cause = fault.cause or _cause(kind, expression, fault)
+            if not fault.cause and kind(1.0) == kind(1.0):
+                cause += " Or, through __eq__, two nodes with the same number are taken for one."
+            raise AssertionError(f"{fault.seen}\n{cause}")
+        return bool(expression.operands)
+
+    stages = classics(forms), expressions(forms)
+    cases = search(check, lambda x: x.spell(name), *stages, examples=examples)
+    longest = max(sum(bool(part.operands) for part in x.names()) for x in cases)
+    covered = f"expressions of up to {longest} operations, made of {', '.join(has)}"
+    no_numbers = [] if "numbers" in has else ["plain numbers, as in x + 3, which it does not take"]
+    return Passed(name, cases, covered, ["kinks and poles", *no_numbers])
+
+
+def _operations(kind: Any) -> dict[str, list[str]]:
+    """The forms that the class should be able to compute, under the names that `needs` uses."""
+
+    def works(form: str) -> bool:
+        operands = [Expression(2.0) for _ in range(form.count("{"))]
+        return not error_of(Expression(form, *operands).run, kind, [])
+
+    signs = [sign for sign, method in _BINARY.items() if hasattr(kind, f"__{method}__")]
+    # An operator that takes a plain number must do so on both sides, and so must the others.
+    mixed = [
+        f"{left} {sign} {right}"
+        for sign in signs
+        for left, right in [("{0}", 3), ("{0}", 0.5), (3, "{0}"), (0.5, "{0}")]
+    ]
+    found = {sign: [f"{{0}} {sign} {{1}}"] for sign in signs if sign in "+*"}
+    if hasattr(kind, "__pow__"):
+        found["**"] = [f"{{0}} ** {n}" for n in (2, 3, -1, 0.5) if works("{0} ** 2")]
+        found["**"] += filter(works, ["{0} ** {1}", "2 ** {0}"])
+        found["**"] = found["**"] or ["{0} ** 2"]
+    if hasattr(kind, "__neg__"):
+        found["negation"] = ["-{0}"]
+    found |= {sign: [f"{{0}} {sign} {{1}}"] for sign in signs if sign in "-/"}
+    if any(map(works, mixed)):
+        found["numbers"] = mixed
+    found |= {name: [f"{{0}}.{name}()"] for name in _FUNCTIONS if hasattr(kind, name)}
+    if hasattr(kind, "__abs__"):
+        found.setdefault("abs", []).append("abs({0})")
+    return found
+
+
+class _Fault(NamedTuple):
+    seen: str
+    cause: str = ""  # if it is plain already. If not, a gradient is wrong:
+    input: Any = None
+    found: float = 0
+    expected: float = 0
+
+
+def _first_fault(kind: Any, expression: Expression, share: Sharing = "all") -> _Fault | None:
+    """Run the expression on the student's class and on ours, and compare."""
+    ours: list[tuple[Expression, Any]] = []
+    theirs: list[tuple[Expression, Any]] = []
+    expression.run(Value, ours, share).backward()
+    names, scale = expression.names(), max(1, *[abs(node.grad) for _, node in ours])
+    if error := error_of(expression.run, kind, theirs, share):
+        return _Fault(raised(error), _why_it_raised(kind, ours[len(theirs)][0].form))
+    for x, node in theirs:
+        if not hasattr(node, "backward"):
+            return _Fault(
+                f"{names[x]} is {node!r}.", f"{_called(x)} must return a {kind.__name__}."
+            )
+    if expression.operands and (error := error_of(theirs[-1][1].backward)):
+        return _Fault(raised(error), "The forward pass ran, so look at backward and the rules.")
+    for x, node in theirs:
+        if not _close(node.data, x.value, scale):
+            cause = f"The forward pass of {_called(x)} is wrong."
+            if not x.operands:
+                cause = "An operation must make a new node, and leave its operands as they are."
+            elif x.form[0].isdigit():
+                cause += " In a reflected operator, self is the operand on the right."
+            return _Fault(f"{names[x]}.data is {node.data}, but should be {x.value:.6g}.", cause)
+    for (x, node), (_, right) in zip(theirs, ours, strict=True):
+        found = (node.grad.data if isinstance(node.grad, kind) else node.grad) or 0
+        if not x.operands and x is not expression and not _close(found, right.grad, scale):
+            seen = f"{names[x]}.grad is {found}, but should be {right.grad:.6g}."
+            return _Fault(seen, "", x, found, right.grad)
+    return None
+
+
+def _close(found: Any, expected: float, scale: float) -> bool:
+    is_number = not error_of(float, found)
+    return is_number and abs(float(found) - expected) <= _TOLERANCE * max(scale, abs(expected))
+
+
+def _called(x: Expression) -> str:
+    return f"`{x.form.format('x', 'y')}`"
+
+
+def _why_it_raised(kind: Any, form: str) -> str:
+    left, sign, right = [*form.split(), "", ""][:3]
+    if sign in _BINARY and left[0].isdigit() and not hasattr(kind, f"__r{_BINARY[sign]}__"):
+        return (
+            f"A reflected operator is missing: for {left} {sign} x, Python calls "
+            f"x.__r{_BINARY[sign]}__({left})."
+        )
+    if sign in _BINARY and (left[0].isdigit() or right[0].isdigit()):
+        return f"If the other operand is a plain number, wrap it in a {kind.__name__} first."
+    return f"That was in the forward pass of `{form.format('x', 'y')}`."
+
+
+def _cause(kind: Any, expression: Expression, fault: _Fault) -> str:
+    """Name the fault, by finding how far the graph can be simplified before it goes away."""
+    steps = [x for x in expression.names() if x.operands]
+    for step in steps:
+        if alone := _first_fault(kind, step.alone()):
+            return alone.cause or _wrong_rule(kind, step, alone)
+    users = " or ".join(dict.fromkeys(_called(x) for x in steps if fault.input in x.operands))
+    if tree := _first_fault(kind, expression, share="nothing"):
+        if tree.found == 0:
+            return (
+                "The order is wrong: the gradient does not get past the last operation. Backward "
+                "must visit every node, starting at the result: in reversed topological order."
+            )
+        return (
+            f"The rule of {users} is right only when its result's gradient is 1. By the chain "
+            "rule, it must multiply the local derivative by that gradient, once."
+        )
+    uses = [x for step in steps for x in step.operands]
+    if len(set(uses)) < len(uses) and _first_fault(kind, expression, share="inputs"):
+        return (
+            f"A node that is used twice must add up its shares. Look for = in place of += in the "
+            f"rule of {users}, or in backward."
+        )
+    return (
+        "The order is wrong: a node passes its gradient on before all of it has arrived, or does "
+        "so twice. Sort the graph topologically, and visit each node once, in reverse."
+    )
+
+
+def _wrong_rule(kind: Any, step: Expression, fault: _Fault) -> str:
+    result = step.alone().run(kind, [])
+    result.backward()
+    if not fault.found and not result.grad:
+        return "Backward must start by setting the result's own gradient to 1."
+    rule = f"The rule of {_called(step)} is wrong"
+    if not fault.found:
+        return f"{rule}: it sends nothing to that operand, or backward never calls it."
+    return (
+        f"{rule}: it has the wrong sign." if _close(-fault.found, fault.expected, 1) else f"{rule}."
+    )
