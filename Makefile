@@ -1,13 +1,17 @@
 # Every target makes its own virtual environment, and installs what it needs there.
 PYTHON ?= python3
 VENV ?= .venv
+PORT ?= 8000
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint compare test-browser test-cluster notebooks lab bench clean
+.PHONY: demo playground test lint compare test-browser test-cluster notebooks lab bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/python -m tinygrad_edu
+
+playground: $(VENV)/.base
+	$(BIN)/python -m tinygrad_edu.live.site --port $(PORT)
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2
@@ -34,11 +38,11 @@ lab: $(VENV)/.jupyter
 	$(BIN)/jupyter trust notebooks/*.ipynb  # so that the stored steppers run
 	$(BIN)/jupyter lab notebooks
 
-bench: $(VENV)/.peers
+bench: $(VENV)/.peers $(VENV)/.playwright
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) build dist
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -113,12 +113,13 @@ from .transforms.jacobians import hessian, jacobian
 from .transforms.reverse import grad, gradients, value_and_grad
 
 if TYPE_CHECKING:
-    from . import datasets, models, plot, utils
+    from . import datasets, homework, models, plot, utils
     from .checks.by_hand import check_by_hand
     from .checks.diagnose import diagnose
     from .checks.gradcheck import GradientMismatch, gradcheck
     from .checks.watch import watch
     from .compiler.step import compile
+    from .live import playground
     from .training.checkpoint import load, save
     from .training.divergence import DivergenceError
     from .training.fit import fit
@@ -138,7 +139,7 @@ double, float, long, int, bool = float64, float32, int64, int32, bool_
 globals().update(install.NAMES)
 
 # These are imported on first use, so that `import tinygrad_edu` stays quick.
-_LAZY_MODULES = ("datasets", "models", "plot", "utils")
+_LAZY_MODULES = ("datasets", "homework", "models", "plot", "utils")
 _LAZY_NAMES = {
     "check_by_hand": ".checks.by_hand",
     "diagnose": ".checks.diagnose",
@@ -146,6 +147,7 @@ _LAZY_NAMES = {
     "gradcheck": ".checks.gradcheck",
     "watch": ".checks.watch",
     "compile": ".compiler.step",
+    "playground": ".live",
     "load": ".training.checkpoint",
     "save": ".training.checkpoint",
     "fit": ".training.fit",
@@ -175,19 +177,19 @@ def __dir__() -> list[str]:
 __all__ = [
     "ArrayOp", "CompileError", "DataError", "DivergenceError", "Generator", "GradientMismatch",
     "GraphError", "History", "LabelError", "MissingExtra", "Op", "ShapeError", "Tensor",
-    "TrackedError",
-    "TrainingWarning", "Value", "abs", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
-    "argmin", "argsort", "bernoulli", "cat", "ceil", "check_by_hand", "chunk", "clamp", "compile",
-    "cos", "cumsum", "datasets", "diag", "diagnose", "double", "draw", "einsum", "empty",
-    "enable_grad", "exp", "explain", "expm1", "eye", "fit", "flatten", "flip", "float32", "float64",
-    "floor", "from_numpy", "full", "gather", "grad", "gradcheck", "gradients", "hessian", "int32",
-    "int64", "is_grad_enabled", "jacobian", "jvp", "label", "linspace", "load", "log", "log1p",
-    "log10", "log_softmax", "logsumexp", "long", "manual_seed", "matmul", "max", "maximum", "mean",
-    "min", "minimum", "models", "multinomial", "nn", "no_grad", "norm", "ones", "ones_like",
-    "optim", "permute", "plot", "pow", "prod", "rand", "randint", "randn", "randn_like", "randperm",
-    "relu", "repeat_interleave", "reshape", "roll", "round", "save", "scatter", "sigmoid", "sign",
-    "sin", "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "stepper",
-    "sum", "tanh", "tensor", "topk", "transpose", "tril", "triu", "unbind", "unsqueeze", "utils",
-    "value_and_grad", "var", "watch", "where", "zeros", "zeros_like",
+    "TrackedError", "TrainingWarning", "Value", "abs", "all", "allclose", "amax", "amin", "any",
+    "arange", "argmax", "argmin", "argsort", "bernoulli", "cat", "ceil", "check_by_hand", "chunk",
+    "clamp", "compile", "cos", "cumsum", "datasets", "diag", "diagnose", "double", "draw", "einsum",
+    "empty", "enable_grad", "exp", "explain", "expm1", "eye", "fit", "flatten", "flip", "float32",
+    "float64", "floor", "from_numpy", "full", "gather", "grad", "gradcheck", "gradients", "hessian",
+    "homework", "int32", "int64", "is_grad_enabled", "jacobian", "jvp", "label", "linspace", "load",
+    "log", "log1p", "log10", "log_softmax", "logsumexp", "long", "manual_seed", "matmul", "max",
+    "maximum", "mean", "min", "minimum", "models", "multinomial", "nn", "no_grad", "norm", "ones",
+    "ones_like", "optim", "permute", "playground", "plot", "pow", "prod", "rand", "randint",
+    "randn", "randn_like", "randperm", "relu", "repeat_interleave", "reshape", "roll", "round",
+    "save", "scatter", "sigmoid", "sign", "sin", "softmax", "sort", "split", "sqrt", "square",
+    "squeeze", "stack", "std", "stepper", "sum", "tanh", "tensor", "topk", "transpose", "tril",
+    "triu", "unbind", "unsqueeze", "utils", "value_and_grad", "var", "watch", "where", "zeros",
+    "zeros_like",
 ]
 # fmt: on

@@ -1,0 +1,210 @@
+"""The samples that a set-up asks for: made up, or taken from the columns of a table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import datasets
+from ..datasets import Dataset, Standardizer
+from ..datasets.columns import in_order, names_of
+from ..errors import DataError, ShapeError
+from ..inspection.numbers import feature_name
+from ..models import Classifier, Model, Regressor
+from ..models.labels import class_numbers
+from ..nn import Module
+from ..nn.data import read_pair
+from ..ops.arrays import Array, unwrap
+from . import generated
+from .setup import DATA, MOST_CLASSES, MOST_COLUMNS, MOST_ROWS, Setup
+from .sheet import Column, Sheet
+
+LEAST_ROWS = 2
+FEWEST_TO_SPLIT = 12  # a truth table has no row to spare for a test
+MADE_UP: dict[str, Callable[..., Dataset]] = {
+    "circles": datasets.circles,
+    "xor": generated.xor,
+    "moons": datasets.moons,
+    "spirals": datasets.spirals,
+    "blobs": datasets.blobs,
+    "wave": generated.wave,
+}
+CLASS_COUNT = {"spirals": "n_classes", "blobs": "centers"}  # what each calls that argument
+MEASURED = {"iris": datasets.iris, "auto_mpg": datasets.auto_mpg}
+
+
+class Samples:
+    """A data set, split in two. `setup` is the one given, with the choices that were left open."""
+
+    def __init__(self, setup: Setup, yours: Sheet | None, model: Module | None) -> None:
+        self.sheet, self.note, self.labels = None, "", list[Any]()
+        if setup.data in MADE_UP:
+            self.whole = maker(setup)()
+            if self.whole.y.dtype.kind != "f":
+                self.labels = list(range(len(self.whole.target_names)))
+        else:
+            self.sheet = yours if setup.data == "yours" else own_sheet(MEASURED[setup.data]())
+            if self.sheet is None:
+                raise DataError("there is no table of yours yet. Load a CSV file")
+            setup = _with_columns(setup, self.sheet, model)
+            self.whole = self._picked(self.sheet, setup, model)
+        self.width = self.whole.x.shape[1]
+        if self.width > 1 and (max(setup.axes) >= self.width or len(set(setup.axes)) < 2):
+            raise DataError(f"the axes must be two of the {self.width} inputs, not {setup.axes}")
+        self.setup, self.is_split = setup, len(self.whole.y) >= FEWEST_TO_SPLIT
+        self.train, self.test = (
+            self.whole.split(seed=setup.seed)
+            if self.is_split
+            else (self.whole, self.whole.rows([]))
+        )
+        # A table comes in any units. A user's model is given them as they are.
+        self.is_scaled = self.sheet is not None and model is None
+        self.x_scale, self.y_scale = Standardizer(self.train.x), Standardizer(self.train.y)
+
+    def edited(self, setup: Setup) -> tuple[Array, Array, Array, int]:
+        """x, y and a number for each sample, and how many come before the test samples."""
+        n, total = len(self.train.y), len(self.whole.y)
+        for row in setup.added:
+            if len(row) != self.width + 1 or (
+                self.labels and row[-1] not in range(len(self.labels))
+            ):
+                raise DataError(f"the added point {list(row)} does not fit this data set")
+        added = np.reshape(setup.added, (-1, self.width + 1))
+        x = np.vstack([self.train.x, added[:, :-1], self.test.x])
+        y = np.hstack([self.train.y, added[:, -1], self.test.y]).astype(self.whole.y.dtype)
+        numbers = np.hstack([np.arange(n), total + np.arange(len(added)), np.arange(n, total)])
+        kept = ~np.isin(numbers, [row for row in setup.removed if row < total])
+        if not (count := int(kept[: n + len(added)].sum())):
+            raise DataError("training needs at least one sample")
+        return x[kept], y[kept], numbers[kept], count
+
+    def _picked(self, sheet: Sheet, setup: Setup, model: Module | None) -> Dataset:
+        """The chosen columns, less the rows that lack any of them."""
+        inputs, target = [sheet.columns[i] for i in setup.inputs], sheet.columns[setup.target]
+        wanted = inputs if setup.task == "classes" else [*inputs, target]
+        if text := [column.name for column in wanted if column.numbers is None]:
+            raise DataError(f"the column {text[0]!r:.40} holds text, where numbers are needed")
+        table = np.column_stack([column.numbers for column in wanted])  # type: ignore[misc]
+        is_full = np.isfinite(table).all(1) & [cell is not None for cell in target.cells]
+        self.note = f"{sheet.note} {_left_out(sheet, [*inputs, target], is_full)}".strip()
+        if is_full.sum() < LEAST_ROWS:
+            raise DataError(
+                f"fewer than {LEAST_ROWS} rows have all the chosen columns. {self.note}"
+            )
+        x, names = table[is_full, : len(inputs)], tuple(column.name for column in inputs)
+        if setup.task == "number":
+            return Dataset(x, table[is_full, -1], names, (target.name,))
+        cells = [cell for cell, keep in zip(target.cells, is_full, strict=True) if keep]
+        if len({isinstance(cell, str) for cell in cells}) > 1:
+            cells = list(map(str, cells))
+        self.labels = sorted(set(cells))
+        if isinstance(model, Classifier) and set(cells) <= set(model.classes.tolist()):
+            self.labels = model.classes.tolist()
+        if not 2 <= len(self.labels) <= MOST_CLASSES:
+            raise DataError(
+                f"the column {target.name!r:.40} has {len(self.labels):,} different values, but "
+                f"there can be from 2 to {MOST_CLASSES} classes"
+            )
+        return Dataset(x, class_numbers(cells, self.labels), names, tuple(map(str, self.labels)))
+
+
+def maker(setup: Setup) -> partial[Dataset]:
+    """The call that makes up the data."""
+    more = {CLASS_COUNT[setup.data]: setup.classes} if setup.data in CLASS_COUNT else {}
+    return partial(MADE_UP[setup.data], setup.points, noise=setup.noise, seed=setup.seed, **more)
+
+
+def own_sheet(x: Any, y: Any = None, model: Module | None = None) -> Sheet:
+    """A user's arrays, frame or Dataset. The target is the last column."""
+    names, target = names_of(x), getattr(y, "name", None) or "y"
+    if isinstance(x, Dataset) and y is None:
+        names, y = list(x.feature_names), x.y
+        if x.y.dtype.kind == "f":
+            target = (*x.target_names, target)[0]
+        elif x.y.dtype.kind in "iu" and x.target_names and model is None:
+            y = [x.target_names[k] for k in x.y]
+        x = x.x
+    elif isinstance(y, str):
+        if y not in (names or []):
+            raise DataError(f"y names the column {y!r}, but the columns of x are {names}")
+        x, y, target = in_order(x, [name for name in names or [] if name != y]), x[y], y
+    if x is None or y is None:
+        raise DataError('give both x and y, or a Dataset. For built-in data, write data="moons"')
+    if isinstance(model, Model):
+        x = in_order(x, model.recall("features"))
+    names, labels = names_of(x) or names, np.asarray(unwrap(y))
+    cells = labels.reshape(-1).tolist()
+    is_text = any(isinstance(cell, str) for cell in cells)
+    inputs, targets = read_pair(x, y, encode=_as_numbers if is_text else None)
+    if len(inputs.shape) > 2 or len(cells) != len(inputs):
+        raise ShapeError(
+            "the playground needs a table of inputs and one target for each row, not shapes "
+            f"{inputs.shape} and {labels.shape}"
+        )
+    table = inputs[:].astype(float).reshape(len(inputs), -1)
+    if len(table) > MOST_ROWS or table.shape[1] > MOST_COLUMNS:
+        raise DataError(
+            f"x has shape {table.shape}, but the limit is ({MOST_ROWS}, {MOST_COLUMNS})"
+        )
+    if isinstance(model, Classifier):
+        model.read(x if len(inputs.shape) == 2 else table, y, learning=True)  # as tg.fit does
+    names = names or [feature_name(i) for i in range(table.shape[1])]
+    columns = [Column(name, a.tolist(), a) for name, a in zip(names, table.T, strict=True)]
+    numbers = None if is_text else targets[:].astype(float).reshape(-1)
+    return Sheet("your data", [*columns, Column(str(target), cells, numbers)])
+
+
+def _as_numbers(labels: Any) -> Array:
+    cells = np.asarray(labels, object).reshape(-1).tolist()
+    return class_numbers(cells, list(dict.fromkeys(cells)))  # which refuses a missing label
+
+
+def _with_columns(setup: Setup, sheet: Sheet, model: Module | None) -> Setup:
+    """Fill in the target, the inputs and the task, where none was chosen."""
+    columns = dict(enumerate(sheet.columns))
+    if max([setup.target, *setup.inputs]) >= len(columns):
+        raise DataError(f"{sheet.name} has only {len(columns)} columns")
+    target = setup.target if setup.data == "yours" else -1
+    if target < 0:
+        usable = [i for i, x in columns.items() if x.numbers is not None or _has_classes(x)]
+        target = max(usable if usable and sheet.lines else columns)
+    inputs = [i for i in dict.fromkeys(setup.inputs) if i != target]
+    if not inputs or (model is not None and setup.inputs == DATA[setup.data].get("inputs")):
+        inputs = [i for i, x in columns.items() if x.numbers is not None and i != target]
+        if sheet.lines:  # two fill the plane. A column that only numbers the rows comes last
+            inputs = sorted(sorted(inputs, key=lambda i: _counts_rows(columns[i]))[:2])
+    if not inputs:
+        raise DataError(f"{sheet.name} needs a column of numbers besides the target")
+    task = setup.task if setup.data == "yours" else ""
+    if isinstance(model, Classifier | Regressor):
+        task = "classes" if isinstance(model, Classifier) else "number"
+    is_classes = columns[target].numbers is None or _has_classes(columns[target])
+    task = task or ("classes" if is_classes else "number")
+    return replace(setup, inputs=tuple(inputs), target=target, task=task)
+
+
+def _has_classes(column: Column) -> bool:
+    values = set(column.cells) - {None}
+    return 2 <= len(values) <= MOST_CLASSES and all(isinstance(x, str) or not x % 1 for x in values)
+
+
+def _counts_rows(column: Column) -> bool:
+    return column.numbers is not None and bool((np.diff(column.numbers) == 1).all())
+
+
+def _left_out(sheet: Sheet, columns: list[Column], is_full: Array) -> str:
+    if is_full.all() or sheet.lines is None:
+        return ""
+    row, count = int(np.argmin(is_full)), int((~is_full).sum())
+    column = next(
+        x
+        for x in columns
+        if x.cells[row] is None or (x.numbers is not None and np.isnan(x.numbers[row]))
+    )
+    found = "a gap" if column.cells[row] is None else f"{column.cells[row]!r:.40}, not a number,"
+    return (
+        f"{count:,} of {len(is_full):,} rows {'is' if count == 1 else 'are'} left out: line "
+        f"{sheet.lines[row]} has {found} in the column {column.name!r:.40}."
+    )

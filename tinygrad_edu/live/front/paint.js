@@ -1,0 +1,121 @@
+// What the three pictures share: a sharp canvas, the theme's colours, and maps as pixels.
+
+export function palette(root) {
+  const style = getComputedStyle(root);
+  const read = (name) => style.getPropertyValue(`--${name}`).trim();
+  const names = ["ink", "faint", "line", "card", "positive", "negative", "picked", "alarm"];
+  const colours = Object.fromEntries(names.map((name) => [name, read(name)]));
+  // Class 1 is where the score is positive, so it has the colour of a positive weight.
+  return { ...colours, classes: [colours.negative, colours.positive, ...read("more").split(" ")] };
+}
+
+/** Clear the canvas, and give it a pixel for each of the screen's. */
+export function surface(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const pen = canvas.getContext("2d");
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "13px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  pen.lineJoin = "round";
+  return { pen, width, height };
+}
+
+export function write(pen, text, x, y, colour, align = "center") {
+  Object.assign(pen, { fillStyle: colour, textAlign: align });
+  pen.fillText(text, x, y);
+}
+
+export function stroke(pen, colour, width, dashes = []) {
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+  pen.setLineDash(dashes);
+  pen.stroke();
+}
+
+/** About `count` round numbers from low to high. */
+export function ticks(low, high, count) {
+  const power = 10 ** Math.floor(Math.log10((high - low) / count));
+  const step = power * [1, 2, 5, 10].find((n) => (high - low) / (n * power) <= count);
+  const first = Math.ceil(low / step);
+  const length = Math.floor(high / step) - first + 1;
+  return Array.from({ length }, (_, i) => Number(((first + i) * step).toPrecision(12)));
+}
+
+const rgb = (hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
+
+/** The colour that is `share` of the way from one to the other. */
+export function mix(from, to, share) {
+  const [a, b] = [rgb(from), rgb(to)];
+  return a.map((x, i) => Math.round(x + (b[i] - x) * share));
+}
+
+/** Python's maps: for each, rows × columns levels from 0 to 65535. */
+export function unpack({ shape: [count, rows, columns], data }) {
+  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+  const levels = new Uint16Array(bytes.buffer);
+  const size = rows * columns;
+  const part = (i) => levels.subarray(i * size, (i + 1) * size);
+  return Array.from({ length: count }, (_, i) => ({ rows, columns, levels: part(i) }));
+}
+
+/** A map's levels at side × side places, between its own, from 0 to 1. */
+function enlarged({ rows, columns, levels }, side) {
+  const large = new Float32Array(side * side);
+  for (let y = 0; y < side; y++) {
+    const v = ((y + 0.5) / side) * (rows - 1);
+    const [upper, lower, down] = [Math.floor(v) * columns, Math.ceil(v) * columns, v % 1];
+    for (let x = 0; x < side; x++) {
+      const u = ((x + 0.5) / side) * (columns - 1);
+      const left = Math.floor(u);
+      const a = levels[upper + left] * (1 - down) + levels[lower + left] * down;
+      const b = levels[upper + left + 1] * (1 - down) + levels[lower + left + 1] * down;
+      large[y * side + x] = (a + (b - a) * (u - left)) / 65535;
+    }
+  }
+  return large;
+}
+
+const [SHADES, BANDS] = [48, 6];
+const ramps = new Map();
+
+/** SHADES + 1 pixels, from the card's colour towards a hue. */
+function ramp(card, hue, palest, deepest) {
+  const key = [card, hue, palest, deepest].join();
+  if (!ramps.has(key)) {
+    const shade = (i) => [...mix(card, hue, palest + ((deepest - palest) * i) / SHADES), 255];
+    const bytes = Uint8Array.from(Array.from({ length: SHADES + 1 }, (_, i) => shade(i)).flat());
+    ramps.set(key, new Uint32Array(bytes.buffer));
+  }
+  return ramps.get(key);
+}
+
+function picture(side, pixelAt) {
+  const pixels = new Uint32Array(side * side).map((_, i) => pixelAt(i));
+  const canvas = new OffscreenCanvas(side, side);
+  const image = new ImageData(new Uint8ClampedArray(pixels.buffer), side);
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+/** Blue above the middle, and orange below it. */
+export function signedPicture(map, side, colours, deepest) {
+  const levels = enlarged(map, side);
+  const [below, above] = colours.classes.slice(0, 2).map((x) => ramp(colours.card, x, 0, deepest));
+  return picture(side, (i) => {
+    const depth = Math.round(Math.abs(2 * levels[i] - 1) * SHADES);
+    return (levels[i] < 0.5 ? below : above)[depth];
+  });
+}
+
+/** Each place has the colour of the highest map, which is palest at the level `even`. */
+export function regionsPicture(maps, side, colours, even) {
+  const levels = maps.map((map) => enlarged(map, side));
+  const hues = maps.map((_, k) => ramp(colours.card, colours.classes[k], 0.1, 0.5));
+  return picture(side, (i) => {
+    let best = 0;
+    for (let k = 1; k < levels.length; k++) if (levels[k][i] > levels[best][i]) best = k;
+    const band = Math.floor(((levels[best][i] - even) / (1 - even)) * BANDS);
+    return hues[best][(Math.max(0, band) * SHADES) / BANDS];
+  });
+}

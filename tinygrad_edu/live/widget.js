@@ -1,0 +1,39 @@
+// The notebook's side of the widget. anywidget takes one module, so the others come as text.
+
+/** A URL for one of the front end's modules, whose own imports are made URLs in turn. */
+function moduleUrl(name, files, urls) {
+  if (!urls.has(name)) {
+    const link = (_, other) => `from "${moduleUrl(other, files, urls)}"`;
+    const source = files[name].replace(/from "\.\/(.+?)"/g, link);
+    urls.set(name, URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+  }
+  return urls.get(name);
+}
+
+async function render({ model, el }) {
+  const files = model.get("files");
+  const urls = new Map();
+  const { mount } = await import(moduleUrl("playground.js", files, urls));
+  urls.forEach((url) => URL.revokeObjectURL(url));
+
+  // Every view of the widget hears every answer, so each message has an id.
+  const waiting = new Map();
+  const hear = ({ id, frame }) => {
+    waiting.get(id)?.(frame);
+    waiting.delete(id);
+  };
+  model.on("msg:custom", hear);
+  const ask = (text) =>
+    new Promise((resolve) => {
+      const id = Math.random().toString(36);
+      waiting.set(id, resolve);
+      model.send({ id, text });
+    });
+
+  el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys for itself
+  const address = "http://127.0.0.1:8000/"; // where `make playground` serves the page
+  mount(el, files["playground.html"], { ask, address, privacy: "Only your kernel sees it." });
+  return () => model.off("msg:custom", hear); // with no more answers, the training stops
+}
+
+export default { render };
