@@ -6,6 +6,7 @@ search                            the mechanism that they share
 properties, domains, strategies   check_op, and the calls that it tries
 engines, expressions              check_engine, and the graphs that it tries
 modules, optimizers               check_module and check_optimizer
+exercises                         any such check, as feedback in a notebook
 """
 
 from ..errors import MissingExtra
@@ -16,6 +17,7 @@ except ImportError as error:
     raise MissingExtra.of("tinygrad_edu.testing", "testing") from error
 
 from .engines import check_engine
+from .exercises import exercise
 from .modules import check_module
 from .optimizers import check_optimizer
 from .properties import check_call, check_op
@@ -33,6 +35,7 @@ __all__ = [
     "check_op",
     "check_optimizer",
     "elementwise",
+    "exercise",
     "matmul_calls",
     "numbers",
     "shapes",

@@ -30,8 +30,6 @@ def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None 
     for part in ("data", "grad", "backward"):
         require(hasattr(kind(1.0), part), f"{name}(1.0) has no .{part}")
     has = _operations(kind)
-    missing = [x for x in (needs.split() if isinstance(needs, str) else needs) if x not in has]
-    require(not missing, f"{name} lacks {', '.join(missing)}. It has {', '.join(has) or 'nothing'}")
     require(has, f"{name} has no operation to check. Start with __add__ and __mul__")
     forms = [form for group in has.values() for form in group]
 
@@ -45,6 +43,8 @@ def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None 
 
     stages = classics(forms), expressions(forms)
     cases = search(check, lambda x: x.spell(name), *stages, examples=examples)
+    missing = [x for x in (needs.split() if isinstance(needs, str) else needs) if x not in has]
+    require(not missing, f"{name} lacks {', '.join(missing)}. It has {', '.join(has)}, all right.")
     longest = max(sum(bool(part.operands) for part in x.names()) for x in cases)
     covered = f"expressions of up to {longest} operations, made of {', '.join(has)}"
     no_numbers = [] if "numbers" in has else ["plain numbers, as in x + 3, which it does not take"]
