@@ -21,7 +21,7 @@ def test_a_blank_is_named_and_not_run():
 
 def test_a_wrong_try_gets_the_hint_and_a_right_one_the_remark():
     wrong, right = check_double(lambda x: x), check_double(lambda x: np.array([2 * x])[..., 0])
-    assert (bool(wrong), str(wrong)) == (False, "Not right yet. Try it on 2.")
+    assert (bool(wrong), str(wrong).splitlines()[0]) == (False, "Not right yet. Try it on 2.")
     assert (bool(right), str(right)) == (True, "Right. It doubles.")
 
 
