@@ -46,6 +46,9 @@ def test_out(name, content, tmp_path):
         (["x * (1/0) + 9**9**9**9", "x=1"], "∂J/∂x = inf"),
         (["max(0, 1 - y*z)", "y=-1", "z=2"], "∂J/∂z = 1"),
         (["x", "x=1"], "∂x/∂x = 1"),
+        (["3 * lambda", "lambda=2"], "∂J/∂lambda = 3"),
+        (["in * in", "in=2"], "∂J/∂in = 4"),
+        (["-o*2", "o=1"], "∂J/∂o = -2"),
     ],
 )
 def test_expressions(arguments, gradient, capsys):
@@ -74,6 +77,10 @@ def test_every_function_takes_variables_and_numbers(name):
         (["explain", "x", "x=two"], "must be a number"),
         (["explain", "x", "+", "1", "x=2"], "in quotes"),
         (["explain", "x^2", "x=1"], "x**2"),
+        (["explain", "x^2 + tan(x)", "x=1"], "write a power as x**2"),
+        (["explain", "2x+1"], '"2*x+1"'),
+        (["explain", "lambda * x", "x=1"], "such as lambda=1"),
+        (["explain", "x", "x=1", "-f", "a.svg"], "no option -f"),
         (["explain", "1 + 2"], "no variable"),
         (["explain", "tan(x)", "x=1"], "no function tan"),
         (["explain", "tanh * x", "x=1"], "tanh(x)"),
@@ -81,9 +88,9 @@ def test_every_function_takes_variables_and_numbers(name):
         (["explain", "open('made', 'w')"], "no function open"),
         (["explain", "__import__('os').mkdir('made')"], "not allowed"),
         (["explain", "x.grad", "x=1"], "not allowed"),
-        (["explain", "[x for x in x]", "x=1"], "not allowed"),
+        (["explain", "[x for x in x]", "x=1"], "cannot read"),
         (["explain", "x * 'a'", "x=1"], "not allowed"),
-        (["explain", "x * 1j", "x=1"], "not allowed"),
+        (["explain", "x * 1j", "x=1"], "1*j"),
         (["explain", "x * " + "9" * 400, "x=1"], "too large"),
         (["explain", "+-" * 990 + "x", "x=1"], "too deeply"),
         (["explain", "x+" * 5000 + "x", "x=1"], "longer than"),
@@ -100,6 +107,33 @@ def test_a_mistake_gets_one_line_and_a_failing_status(
     assert (out, error.count("\n")) == ("", 1)
     assert message in error
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("words", [["-o", "g.svg"], ["-og.svg"], ["--out=g.svg"]])
+def test_out_has_a_short_form(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main([*NEURON, *words]) == 0
+    assert b"<svg" in (tmp_path / "g.svg").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("2x+y", "2*x+y"),
+        ("1e-3x + 2e + y", "1e-3*x + 2*e + y"),
+        ("2(x+1)(y-1)", "2*(x+1)*(y-1)"),
+        ("x(y+1)", "x*(y+1)"),
+        ("xy", "x*y"),
+        ("z = 3x² + y⁻¹", "3*x**2 + y**-1"),
+        ("2 sin x + ln(y)", "2*sin(x) + log(y)"),
+        ("|x| + √y", "abs(x) + sqrt(y)"),
+        ("np.tanh(x) * y", "tanh(x) * y"),
+    ],
+)
+def test_mathematics_as_on_paper_is_told_what_to_type(written, typed, capsys):
+    assert main(["explain", written, "x=1", "y=2"]) == 2
+    assert f'Did you mean "{typed}"?' in capsys.readouterr().err
+    assert main(["explain", typed, "x=1", "y=2"]) == 0
 
 
 @given(st.text("x12.e+-*/(), \\\0'", max_size=8))

@@ -1,6 +1,7 @@
 """The `explain` command."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -30,7 +31,9 @@ def run(arguments: Sequence[str]) -> None:
     """Print the explanation, and write the files that were asked for."""
     parser = _parser()
     # With a space before it, "-x" is an expression to argparse, and not an option.
-    words = [f" {w}" if w.startswith("-") and w != "-h" and w[1:2] != "-" else w for w in arguments]
+    words = [
+        w if re.fullmatch(r"-h|-o|-o.*\.[a-zA-Z]+|--.*|[^-].*", w) else f" {w}" for w in arguments
+    ]
     options = parser.parse_intermixed_args(words)
     result = evaluate(options.expression, read_variables(options.values))
     makers = [MAKERS[suffix_of(path, "the result", MAKERS)] for path in options.out]
@@ -58,6 +61,7 @@ def _parser() -> _Parser:
         "values", nargs="*", default=[], metavar="name=value", help="each variable's value"
     )
     parser.add_argument(
+        "-o",
         "--out",
         action="append",
         default=[],

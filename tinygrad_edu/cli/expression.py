@@ -1,7 +1,9 @@
 """Reading arithmetic such as "tanh(w*x + b)". Only the forms listed here are accepted."""
 
 import ast
+import keyword
 import math
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +13,7 @@ from ..engine.value import Value
 from ..functions import elementwise
 from ..nn import functional as F
 from ..ops import arithmetic, powers
+from .hints import as_typed
 
 LONGEST = 2000  # characters
 
@@ -33,10 +36,16 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
 }
 CONSTANTS = {"pi": math.pi, "e": math.e}
 _AS_PYTHON = str.maketrans("₀₁₂₃₄₅₆₇₈₉−·×", "0123456789-**")  # signs that our own formulas use
+_KEYWORD = re.compile(rf"\b({'|'.join(filter(str.islower, keyword.kwlist))})\b")
+_FULL_WIDTH = ord("ａ") - ord("a")
 
 
 class Mistake(ValueError):
     """Something that the user typed is wrong. The message is one line."""
+
+
+class _NoValue(Mistake):
+    """The expression can be read, but a variable's value was not given."""
 
 
 def read_variables(assignments: Sequence[str]) -> dict[str, Value]:
@@ -48,16 +57,21 @@ def read_variables(assignments: Sequence[str]) -> dict[str, Value]:
     for assignment in assignments:
         label, equals, digits = (part.strip() for part in assignment.partition("="))
         name = unicodedata.normalize("NFKC", label)  # as Python's parser does
+        if re.match("-[a-zA-Z]", label):
+            raise Mistake(f"there is no option {label}. To write a file, use -o FILE")
         if not equals or not name.isidentifier():
             raise Mistake(
-                f"expected a value such as x=2, not {assignment!r}. Is the expression in quotes?"
+                f"expected a value such as x=2, with no spaces, not {assignment!r}. "
+                "Is the expression in quotes?"
             )
         if name in variables:
             raise Mistake(f"{label} is given twice")
         try:
             variables[name] = Value(float(digits), label)
         except ValueError:
-            raise Mistake(f"{label} must be a number, not {digits!r}") from None
+            raise Mistake(
+                f"{label} must be a number such as 0.5, not {digits!r}. Put spaces between values"
+            ) from None
     return variables
 
 
@@ -70,11 +84,31 @@ def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
     if len(expression) > LONGEST:
         raise Mistake(f"the expression is longer than {LONGEST:,} characters")
     try:
+        return _evaluate(expression, variables)
+    except Mistake as mistake:
+        written = expression.translate(_AS_PYTHON)
+        guess = as_typed(written, [*variables, *CONSTANTS], FUNCTIONS)
+        try:
+            _evaluate(guess, variables)
+        except _NoValue:
+            if isinstance(mistake, _NoValue):
+                raise mistake from None
+        except Mistake:
+            raise mistake from None
+        raise Mistake(f'cannot read {expression.strip()!r}. Did you mean "{guess}"?') from None
+
+
+def _evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
+    # Python reads a full-width letter as the usual one, but then takes ｌambda for a mere name.
+    source = expression.strip().translate(_AS_PYTHON)
+    source = _KEYWORD.sub(lambda word: chr(ord(word[0][0]) + _FULL_WIDTH) + word[0][1:], source)
+    try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(expression.strip().translate(_AS_PYTHON), mode="eval").body
+            tree = ast.parse(source, mode="eval").body
         result = _build(tree, variables)
     except SyntaxError as error:
-        raise Mistake(f"cannot read {expression!r}: {error.msg}") from None
+        why = error.msg if "(" in error.msg else "expected a formula such as 2*x**2 + tanh(y)"
+        raise Mistake(f"cannot read {expression!r}: {why}") from None
     except (RecursionError, MemoryError):
         raise Mistake("the expression is nested too deeply") from None
     except OverflowError:
@@ -96,7 +130,7 @@ def _build(tree: ast.expr, variables: Mapping[str, Value]) -> Any:
         case ast.Name(name) if name in FUNCTIONS:
             raise Mistake(f"{name} is a function: write {name}(x)")
         case ast.Name(name):
-            raise Mistake(
+            raise _NoValue(
                 f"{name} has no value. Give it one after the expression, such as {name}=1"
             )
         case ast.UnaryOp(ast.USub(), operand):
