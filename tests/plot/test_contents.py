@@ -6,6 +6,7 @@ import pytest
 import tinygrad_edu as tg
 from tinygrad_edu import datasets, models, nn, optim, plot
 from tinygrad_edu.nn import functional as F
+from tinygrad_edu.plot import plane
 
 
 def curves(ax):
@@ -75,6 +76,28 @@ def test_the_maps_of_xnors_hidden_units_are_and_and_nor():
     assert np.array_equal(corners, [[0, 0, 0, 1], [1, 0, 0, 0]])
 
 
+def unit_lines(ax, x):
+    """The points of the lines on the first unit's map, in the features' units."""
+    low, high = np.array(plane.ticks(x, 2)).T
+    lines = [c.get_paths()[0].vertices for c in ax.collections if hasattr(c, "levels")]
+    return low + np.vstack(lines) * (high - low)
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.LeakyReLU, nn.ELU, nn.Sigmoid, nn.Step])
+def test_a_units_line_is_where_its_z_is_zero(activation):
+    x, first = datasets.moons().x, nn.Linear(2, 1)
+    first.weight.data, first.bias.data = [[1.0, 2.0]], [1.0]
+    ax = plot.hidden_units(nn.Sequential(first, activation(), nn.Linear(1, 1)), x)
+    np.testing.assert_allclose(first(unit_lines(ax, x)).data, 0, atol=1e-9)
+
+
+def test_a_maxout_units_line_is_where_its_pieces_meet():
+    x, unit = datasets.moons().x, nn.Maxout(2, 1)
+    unit.linear.weight.data, unit.linear.bias.data = [[1.0, 0.0], [0.0, 1.0]], [2.0, 2.0]
+    ax = plot.hidden_units(nn.Sequential(unit, nn.Linear(1, 1)), x)
+    np.testing.assert_allclose(*unit_lines(ax, x).T, atol=1e-9)
+
+
 def test_a_units_weights_are_shown_as_an_upright_image():
     model = models.Autoencoder(16, 2, hidden=5)
     images = plot.hidden_units(model, np.eye(16), max_units=3).images
@@ -101,6 +124,29 @@ def test_the_surface_frames_the_descent_and_not_the_divergence():
     assert -2 < bottom < 1 < 3 < top < 6
     floor = ax.collections[0].get_paths()[0].vertices
     np.testing.assert_allclose(floor.mean(axis=0), [0, 3], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "start"), [(0.51, (-4, 0.3)), (0.55, (-4, 1.5)), (1e3, (-4, 1.5))]
+)
+def test_a_diverging_path_ends_in_an_arrow_where_it_first_leaves(rate, start):
+    optimizers = {"SGD": lambda p: optim.SGD(p, rate)}
+    ax = plot.loss_surface(lambda a, b: a * a / 10 + 2 * b * b, optimizers, start, 200)
+    ax.figure.canvas.draw()
+    *way, end = curves(ax)["SGD (diverges)"].T
+    low, high = np.array([ax.get_xlim(), ax.get_ylim()]).T
+    assert ((low < way) & (way < high)).all()
+    assert np.isclose([low, high], end).any()
+    [arrow] = ax.texts
+    np.testing.assert_array_equal(arrow.xy, end)
+    assert low[1] < 0 < high[1]  # the valley's floor
+
+
+def test_a_path_that_overshoots_the_picture_and_returns_is_drawn_whole():
+    optimizers = {"SGD": lambda p: optim.SGD(p, 0.9)}
+    ax = plot.loss_surface(lambda a, b: a * a + b * b, optimizers, (1, 1), 20, xlim=(-0.3, 1.2))
+    assert curves(ax)["SGD"].shape == (2, 21)
+    assert not ax.texts
 
 
 def test_a_surface_over_data_with_limits_and_no_paths():

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageSequence
 
@@ -22,8 +23,10 @@ def painted_classes(ax, points):
     ax.figure.canvas.draw()
     pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, :3] / 255
     columns, rows = ax.transData.transform(points).astype(int).T
-    tints = 0.82 + 0.18 * np.array([to_rgb(color) for color in style.COLORS])
-    return np.abs(pixels[rows, columns][:, None] - tints).sum(axis=2).argmin(axis=1)
+    ink = 1 - pixels[rows, columns]  # the same hue, however deep
+    hues = 1 - np.array([to_rgb(color) for color in style.COLORS])
+    assert ink.any(axis=1).all()
+    return (ink @ hues.T / np.linalg.norm(hues, axis=1)).argmax(axis=1)
 
 
 def contour_points(ax):
@@ -62,6 +65,59 @@ def test_a_bare_network_is_split_where_its_z_is_zero(last, scalar):
         network = nn.Sequential(models.LogicGate("or").network[0], last())
     ax = plot.decision_regions(network, OR.x, 2 * OR.y - 1, resolution=20)
     assert np.array_equal(painted_classes(ax, OR.x), OR.y)
+
+
+def band_edges(ax):
+    """(probability, points) for each line at which a class's colour gets deeper."""
+    bands = [c for c in ax.collections if len(getattr(c, "levels", ())) > 2]
+    edges = [zip(c.levels, c.get_paths(), strict=False) for c in bands]
+    return [[(p, path.vertices) for p, path in each if len(path)] for each in edges]
+
+
+@pytest.mark.parametrize(
+    ("classes", "last"),
+    [(2, None), (3, None), (2, nn.Sigmoid), (3, nn.Softmax), (3, nn.LogSoftmax)],
+)
+def test_probabilities_are_shaded(classes, last):
+    data = datasets.blobs(60, noise=0.8, centers=classes)
+    model = models.LogisticRegression(2, classes).fit(*data, standardize=False, progress=False)
+    ax = plot.decision_regions(nn.Sequential(model.network, last()) if last else model, data)
+    assert len(band_edges(ax)) == classes
+    for k, edges in enumerate(band_edges(ax)):
+        assert len(edges) > 2
+        for p, points in edges:
+            assert model.predict_proba(points)[:, k].min() == pytest.approx(p, abs=0.005)
+    assert "P > 0.9" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("model", [models.LinearSVM(2), nn.Linear(2, 1), nn.Linear(2, 2)])
+def test_mere_scores_are_not_shown_as_probabilities(model):
+    assert len(plot.decision_regions(model, OR, margins=False).get_legend().get_texts()) == 2
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_the_perceptrons_frames_show_w_and_what_is_corrected_next(batch, monkeypatch):
+    seen = []
+
+    def look(ax, title, **options):
+        arrows = [np.subtract(x.xy, x.xyann) for x in ax.texts if hasattr(x, "xy")]
+        seen.append((title, arrows, np.asarray(ax.collections[-1].get_offsets())))
+
+    monkeypatch.setattr(Axes, "set_title", look)
+    model = models.Perceptron(2)
+    run = models.perceptron_algorithm(model, *OR, batch=batch)
+    plot.animate(model, run, OR)
+    assert len(seen) == run.updates + 1
+    longest = np.linalg.norm(run.weights, axis=-1).max()
+    for (_, arrows, _), w in zip(seen, run.weights, strict=True):
+        np.testing.assert_allclose(sum(arrows, np.zeros(2)), w[0] * 0.3 * 1.8 / longest, atol=1e-9)
+    for (_, _, ringed), change in zip(seen, np.diff(run.weights, axis=0), strict=False):
+        assert batch or len(ringed) == 1
+        signs = np.where(ringed.any(axis=1), 1, -1)
+        assert (signs @ ringed).tolist() == change[0].tolist()
+    assert len(seen[0][2]) == (4 if batch else 1)
+    assert len(seen[-1][2]) == 0
+    assert "w = ({:g}, {:g})".format(*run.weights[-1][0]) in seen[-1][0]
 
 
 def test_a_dataframe_names_the_axes():

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ..datasets.dataset import Dataset
-from ..models import PerceptronRun
+from ..models import LinearClassifier, PerceptronRun
 from ..nn import Module
 from ..ops.numeric import Data
-from . import style
+from . import plane, style
+from .perceptron import show_update
 from .regions import decision_regions, usual_resolution
 
 
@@ -53,7 +54,8 @@ def animate(
 ) -> Animation:
     """`decision_regions` at up to `frames` of the history's snapshots. The model is not changed.
 
-    `history` comes from `fit(..., snapshots=True)` or from `perceptron_algorithm`.
+    `history` comes from `fit(..., snapshots=True)` or from `perceptron_algorithm`. A frame of
+    the latter also shows w, and the sample that the next update corrects.
 
     >>> from tinygrad_edu import datasets, models
     >>> model, data = models.Perceptron(2), datasets.gate("or")
@@ -77,7 +79,10 @@ def animate(
         model.load_state_dict(snapshots[i])
         ax.clear()
         decision_regions(model, x, y, margins=margins, resolution=resolution, ax=ax)
-        ax.set_title(f"{unit} {times[i]} of {times[-1]}", loc="left", fontsize=10)
+        title = f"{unit} {times[i]} of {times[-1]}"
+        if isinstance(history, PerceptronRun) and isinstance(model, LinearClassifier):
+            title += show_update(ax, model, history, i, plane.samples(x, y, model))
+        ax.set_title(title, loc="left", fontsize=10)
         canvas.draw()
         figure.set_layout_engine("none")  # keep the first frame's layout, so that nothing jitters
         pictures.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))

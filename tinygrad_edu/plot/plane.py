@@ -57,6 +57,12 @@ def scatter(ax: Axes, x: Array, classes: Array, names: list[str], size: float) -
     return entries
 
 
+def lead(scores: Array, k: int) -> Array:
+    """How far score k is above all the others. A tie goes to the earlier one."""
+    gap = scores[k] - np.delete(scores, k, axis=0).max(axis=0)
+    return np.where(gap == 0, np.where(scores.argmax(axis=0) == k, 1e-12, -1e-12), gap)
+
+
 def level(
     ax: Axes,
     across: Array,

@@ -2,19 +2,24 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from ..datasets import Dataset
 from ..engine.logits import logit_behind
 from ..engine.value import Value
 from ..errors import LabelError, ShapeError
-from ..models import Classifier, LinearSVM, Regressor
+from ..models import Classifier, LinearSVM, ProbabilisticClassifier, Regressor
 from ..nn import Module
 from ..nn.data import in_mode, outputs
 from ..nn.functional.arguments import as_node, whole_numbers
 from ..ops.arrays import Array
 from ..ops.numeric import Data
 from . import plane, style
+
+# Where the likeliest class is at least this probable, its colour is this strong.
+BANDS = {0.6: 0.1, 0.75: 0.2, 0.9: 0.31, 0.99: 0.42}
 
 
 def decision_regions(
@@ -27,6 +32,8 @@ def decision_regions(
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the plane by the predicted class, and draw the samples on it.
+
+    If the model gives probabilities, the colour is deeper where it is more certain.
 
     `x` is a Dataset, or samples with two features. `model` is a classifier, or a network with a
     score for each class or one score for two. `margins` adds the lines where y z = 1, and is the
@@ -49,14 +56,18 @@ def decision_regions(
         )
     resolution = usual_resolution(model) if resolution is None else resolution
     across, up = plane.ticks(data.x, resolution)
-    scores = _class_scores(model, plane.grid(across, up)).T.reshape(-1, resolution, resolution)
+    scores, chances = _class_scores(model, plane.grid(across, up))
+    scores, tint = scores.T.reshape(-1, resolution, resolution), 0.18 if chances is None else 0.04
     classes, names = _classes(model, data, len(scores))
 
     ax = style.axes(ax, data.feature_names[0], data.feature_names[1], grid=False)
     for k in range(len(scores)):
-        lead = _lead(scores, k)
+        lead = plane.lead(scores, k)
         if lead.max() > 0:
-            ax.contourf(across, up, lead, [0, np.inf], colors=style.color(k), alpha=0.18)
+            ax.contourf(across, up, lead, [0, np.inf], colors=style.color(k), alpha=tint)
+        if chances is not None and (p := chances[:, k].reshape(lead.shape)).max() > min(BANDS):
+            shades = [to_rgba(style.color(k), strength) for strength in BANDS.values()]
+            ax.contourf(across, up, p, [*BANDS, 2], colors=shades)
         if k:  # every boundary has a class other than the first on one side
             plane.level(ax, across, up, lead, 0)
     entries = plane.scatter(ax, data.x, classes, names, 28 if len(data.x) > 10 else 90)
@@ -64,6 +75,8 @@ def decision_regions(
         for k, score in enumerate(scores):
             plane.level(ax, across, up, score, 1, style.color(k), "--")
         entries.append(Line2D([], [], color=style.INK, linestyle="--", lw=1, label="margin"))
+    if chances is not None:
+        entries += [Patch(fc=(style.INK, a), label=f"P > {p}") for p, a in BANDS.items()]
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     style.legend(ax, entries, "beside")
     return ax
@@ -74,17 +87,25 @@ def usual_resolution(model: Module) -> int:
     return 60 if any(isinstance(p, Value) for p in model.parameters()) else 200
 
 
-def _class_scores(model: Module, x: Array) -> Array:
-    """A column for each class, of which the highest wins. A single score z becomes -z and z."""
+def _class_scores(model: Module, x: Array) -> tuple[Array, Array | None]:
+    """A column for each class, of which the highest wins; and their probabilities, if it has any.
+
+    A single score z becomes -z and z.
+    """
     z = outputs(model, x).astype(float).reshape(len(x), -1)
     if not np.isfinite(z).all():
         raise ValueError("the model's scores are not finite. Did its training diverge?")
-    if z.shape[1] > 1:
-        return z
-    with in_mode(model.modules(), training=False):
-        if logit_behind(as_node(model(x[:2]))) is not None:
-            z = z - 0.5  # the network ends in a sigmoid, so this is a probability
-    return np.hstack([-z, z])
+    if z.shape[1] == 1:
+        with in_mode(model.modules(), training=False):
+            if logit_behind(as_node(model(x[:2]))) is not None:  # the network ends in a sigmoid
+                return np.hstack([0.5 - z, z - 0.5]), np.hstack([1 - z, z])
+        z = np.hstack([-z, z])
+    if isinstance(model, ProbabilisticClassifier):
+        return z, model.predict_proba(x)
+    for p in (z, np.exp(z.clip(max=1))):  # after a softmax, or a log-softmax
+        if p.min() >= 0 and np.allclose(p.sum(axis=1), 1):
+            return z, p
+    return z, None
 
 
 def _classes(model: Module, data: Dataset, count: int) -> tuple[Array, list[str]]:
@@ -97,9 +118,3 @@ def _classes(model: Module, data: Dataset, count: int) -> tuple[Array, list[str]
         return (data.y > 0).astype(int), ["y = −1", "y = +1"]
     names = [*data.target_names, *(f"class {k}" for k in range(len(data.target_names), count))]
     return whole_numbers(data.y, count, f"with {count} classes, the labels"), names[:count]
-
-
-def _lead(scores: Array, k: int) -> Array:
-    """How far class k's score is above all the others. A tie goes to the earlier class."""
-    lead = scores[k] - np.delete(scores, k, axis=0).max(axis=0)
-    return np.where(lead == 0, np.where(scores.argmax(axis=0) == k, 1e-12, -1e-12), lead)

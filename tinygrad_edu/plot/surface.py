@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ..engine.grad_mode import enable_grad, no_grad
 from ..engine.value import Value
@@ -33,7 +34,7 @@ def loss_surface(
     """Contours of `loss(w1, w2)`, a function of Values, and each optimizer's path from `start`.
 
     Each of the `optimizers` is a function from the parameters to an optimizer. Without limits,
-    the picture covers the paths, but does not follow one that diverges.
+    the picture covers the paths, but does not follow one that diverges: that ends in an arrow.
 
     >>> from tinygrad_edu.optim import SGD
     >>> ax = loss_surface(lambda a, b: a * a + b * b, {"SGD": lambda p: SGD(p, 0.25)}, steps=2)
@@ -49,23 +50,51 @@ def loss_surface(
     paths = {name or "path": _descend(loss, make, origin, steps) for name, make in makers.items()}
     across, up = (
         np.linspace(*limits, resolution) if limits else fitted
-        for limits, fitted in zip((xlim, ylim), _frame(origin, paths, resolution), strict=True)
+        for limits, fitted in zip(
+            (xlim, ylim), _frame(loss, origin, paths, resolution), strict=True
+        )
     )
-    with no_grad():
-        heights = [loss(Value(a), Value(b)).item() for a, b in plane.grid(across, up).tolist()]
-    surface = np.ma.masked_invalid(np.reshape(heights, (resolution, resolution)))
+    surface = np.ma.masked_invalid(_heights(loss, plane.grid(across, up)).reshape(len(up), -1))
 
     ax = style.axes(ax, *names, grid=False)
     _contours(ax, across, up, surface)
-    entries = []
-    for i, (name, path) in enumerate(paths.items()):
-        look = style.line(i, linewidth=1.2, marker=style.marker(i), markersize=3)
-        entries += ax.plot(*path[:, :2].T, label=name, **look)
+    corners = np.array([across[[0, -1]], up[[0, -1]]]).T
+    entries = [_path(ax, i, name, path, corners) for i, (name, path) in enumerate(paths.items())]
     if paths:
         entries += ax.plot(*origin, "*", color=style.INK, markersize=11, label="start")
         style.legend(ax, entries)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     return ax
+
+
+@no_grad()
+def _heights(loss: Loss, points: Array) -> Array:
+    return np.array([loss(Value(a), Value(b)).item() for a, b in points.tolist()])
+
+
+def _lowest(heights: Array) -> int:
+    return int(np.argmin(np.nan_to_num(heights, nan=np.inf)))
+
+
+def _path(ax: Axes, i: int, name: str, path: Array, corners: Array) -> Line2D:
+    """Draw a path until it leaves for good. Later jumps would only stripe the picture."""
+    (low, high), points = corners, path[:, :2]
+    inside = ((low <= points) & (points <= high)).all(axis=1)
+    exits = np.flatnonzero(inside[:-1] & ~inside[1:])
+    has_diverged = not path[-1, 2] <= path[0, 2]
+    if len(exits) and (has_diverged or not inside[-1]):
+        last = min(exits[exits >= _lowest(path[:, 2])], default=exits[-1])
+        name += " (diverges)" if has_diverged else " (goes on)"
+        points = points[: last + 1]
+        step = np.nan_to_num(path[last + 1, :2] - points[-1])
+        if (moved := step != 0).any():
+            share = ((np.where(step > 0, high, low) - points[-1])[moved] / step[moved]).min()
+            points = np.vstack([points, points[-1] + share * step])
+            arrow = {"arrowstyle": "-|>", "color": style.color(i), "mutation_scale": 24, "lw": 0}
+            tail = points[-1] - step / np.abs(step / (high - low)).max() / 20
+            ax.annotate("", points[-1], tail, arrowprops=arrow, annotation_clip=False)
+    look = style.line(i, linewidth=1.2, marker=style.marker(i), markersize=3)
+    return ax.plot(*points.T, label=name, **look)[0]
 
 
 @enable_grad()
@@ -86,14 +115,19 @@ def _descend(loss: Loss, make: MakeOptimizer, start: Array, steps: int) -> Array
     return np.array(path)
 
 
-def _frame(start: Array, paths: dict[str, Array], resolution: int) -> list[Array]:
+def _frame(loss: Loss, start: Array, paths: dict[str, Array], resolution: int) -> list[Array]:
     """Ticks around the start, around each path's lowest point, and over the way between them."""
     seen = [start[None]]
     for path in paths.values():
-        lowest = int(np.argmin(np.nan_to_num(path[:, 2], nan=np.inf)))
-        if lowest:
+        if lowest := _lowest(path[:, 2]):
             beyond = path[lowest, :2] + (path[lowest, :2] - start) / 3
             seen += [path[: lowest + 1, :2], beyond[None]]
+    for path in paths.values() if len(seen) == 1 else ():  # none fell: show what they jumped over
+        if len(path) > 1 and np.isfinite(path[1, :2]).all():
+            line = start + np.geomspace(1e-9, 1, 200)[:, None] * (path[1, :2] - start)
+            floor = line[_lowest(_heights(loss, line))]
+            if (reach := 2.5 * np.abs(floor - start).max()) > 1e-6:
+                seen.append(np.array([floor - reach, floor + reach]))
     if len(seen) == 1:
         seen += [-start[None], np.array([[-1, -1], [1, 1]])]
     return plane.ticks(np.vstack(seen), resolution)

@@ -33,8 +33,8 @@ def hidden_units(
     """The first `max_units` units of a hidden layer of a model or a Sequential.
 
     With one feature, each unit's output is a curve, and with two it is a map of the plane, with
-    a line halfway up its range. With more, the picture is of its weights: as an image if the
-    features make a square one.
+    a line where its z is 0, as at a ReLU's kink. With more, the picture is of its weights: as an
+    image if the features make a square one.
 
     >>> from tinygrad_edu import datasets, models
     >>> hidden_units(models.LogicGate("xor"), datasets.gate("xor")).get_xlabel()
@@ -101,8 +101,9 @@ def _maps(ax: Axes | None, front: Sequential, data: Dataset, count: int) -> Axes
     corners = _tiles(ax, maps, "the unit's output", look)
 
     tile = np.linspace(0, 1, maps.shape[1])
-    for (left, bottom), heights in zip(corners, maps, strict=True):  # faint units show up too
-        plane.level(ax, left + tile, bottom + tile, heights, (heights.min() + heights.max()) / 2)
+    for (left, bottom), sums in zip(corners, _turning(front, plane.grid(*ticks)), strict=False):
+        for z in sums:
+            plane.level(ax, left + tile, bottom + tile, z.reshape(maps.shape[1:]), 0)
 
     low, high = np.array(ticks)[:, [0, -1]].T
     places = (corners[:, None] + (data.x - low) / (high - low)).reshape(-1, 2)
@@ -110,6 +111,15 @@ def _maps(ax: Axes | None, front: Sequential, data: Dataset, count: int) -> Axes
     size = 50 if len(data.x) <= 10 else 3
     style.legend(ax, plane.scatter(ax, places, np.tile(classes, len(maps)), names, size), "above")
     return ax
+
+
+def _turning(front: Sequential, x: Array) -> Array:
+    """For each unit, what is 0 where it bends or turns: its z, or each Maxout piece's lead."""
+    last = front[-1]
+    if not isinstance(last, Maxout):
+        return outputs(front[:-1], x).T[:, None]
+    z = outputs(Sequential(*front[:-1], last.linear), x).T.reshape(-1, last.pieces, len(x))
+    return np.array([[plane.lead(unit, k) for k in range(1, last.pieces)] for unit in z])
 
 
 def _classes(data: Dataset) -> tuple[Array, list[str]]:

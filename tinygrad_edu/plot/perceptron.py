@@ -1,0 +1,76 @@
+"""One update of the perceptron algorithm, w ← w + lr · y x, drawn over the decision regions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..datasets import Dataset
+from ..inspection.numbers import number
+from ..models import LinearClassifier, PerceptronRun
+from ..nn.data import outputs
+from ..ops.arrays import Array
+from . import style
+
+LONGEST_ARROW = 0.3  # of the picture's side, for the largest w of the run
+
+
+def show_update(
+    ax: Axes, model: LinearClassifier, run: PerceptronRun, i: int, data: Dataset
+) -> str:
+    """Draw w after i updates, and ring what the next one corrects. Return words for the title."""
+    corners = np.array([ax.get_xlim(), ax.get_ylim()]).T
+    sides = corners[1] - corners[0]
+    if sides.max() < 3 * sides.min():
+        ax.set_aspect("equal")  # so that w is seen to be at right angles to the boundary
+    w, b = run.weights[i], run.biases[i]
+    if len(model.network) == 1:  # with a basis, w is not an arrow in this plane
+        longest = np.linalg.norm(run.weights, axis=-1).max() or 1.0
+        for k, z in enumerate(outputs(model, corners.mean(axis=0) + np.eye(3, 2)).T):
+            length = LONGEST_ARROW * np.linalg.norm(w[k]) / longest
+            color = style.INK if len(w) == 1 else style.color(k)
+            _arrow(ax, corners, z[2], z[:2] - z[2], length, color)
+    ring: dict[str, Any] = {
+        "s": 330,
+        "facecolors": "none",
+        "edgecolors": style.INK,
+        "linewidths": 2,
+        "zorder": 4,
+    }
+    rings = ax.scatter(*data.x[_corrected(model, run, i, data)].T, label="corrected next", **ring)
+    legend = ax.get_legend()
+    style.legend(ax, [*filter(None, legend.legend_handles if legend else ()), rings], "beside")
+    if w.size > 3:
+        return ""
+    return f":  w = ({', '.join(number(x, 3) for x in w[0])}),  b = {number(b[0], 3)}"
+
+
+def _arrow(ax: Axes, corners: Array, z: float, slope: Array, length: float, color: str) -> None:
+    """From the boundary's point nearest to the centre, where z is given, along the slope of z."""
+    if not length:
+        return
+    centre, sides = corners.mean(axis=0), corners[1] - corners[0]
+    room = (0.5 - LONGEST_ARROW / 2) * sides
+    step = length * slope / np.linalg.norm(slope / sides)
+    tail = centre + np.clip(-z * slope / (slope @ slope), -room - step / 2, room - step / 2)
+    look = {"arrowstyle": "-|>", "color": color, "lw": 2, "shrinkA": 0, "shrinkB": 0}
+    ax.annotate("", tail + step, tail, arrowprops=look, zorder=5)
+    across, up = tail + step * (1 + 0.03 / length)
+    ax.text(across, up, "w", color=color, weight="bold", ha="center", va="center")
+
+
+def _corrected(model: LinearClassifier, run: PerceptronRun, i: int, data: Dataset) -> Array:
+    """The one mistake x for which Δw = Δb · x; or after an update on a batch, all the mistakes."""
+    if i == run.updates:
+        return np.array([], int)
+    signs = model.signs(model.class_numbers(data.y))
+    mistakes = np.flatnonzero(~(signs * outputs(model, data.x) > 0).all(axis=1))
+    rates = np.abs(np.diff(run.biases, axis=0)).max(axis=1)
+    if not np.allclose(rates, rates[0], 1e-3):  # a single sample always moves b by lr
+        return mistakes
+    features = outputs(model, data.x, lambda x: model.network[:-1](model.standardized(x)))
+    dw, db = (history[i + 1] - history[i] for history in (run.weights, run.biases))
+    alone = [
+        s for s in mistakes if np.allclose(dw, np.outer(db, features[s]), 1e-3, 1e-5 * rates[0])
+    ]
+    return np.array(alone or mistakes, int)
