@@ -5,6 +5,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tests.viz.examples import AWKWARD, awkward, neuron, nodes, scalar_network, tensor_network
+from tinygrad_edu.cli.expression import evaluate, read_variables
 
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e-?\d+)?")
 
@@ -77,6 +78,8 @@ def test_the_numbers_on_screen_are_those_of_the_engine_at_every_step(graph, open
         has_grad.update(finished)
         check_the_picture()
     assert has_grad == set(order)
+    answers = [numbers(text) for text in next_step().locator("b").all_inner_texts()]
+    assert answers == [close_to(x.grad) for x in order if x.op is None]
 
 
 def order_of(order, node):
@@ -97,12 +100,15 @@ def test_buttons_keys_and_slider(open_page):
         (button("Next"), 2),
         (key("ArrowRight"), 3),
         (button("Back"), 2),
-        (button("Last step"), 6),
-        (key("ArrowRight"), 6),
+        (key("Enter"), 1),
+        (button("Last step"), 7),
+        (key("ArrowRight"), 7),
         (lambda: page.get_by_role("slider").fill("3"), 4),
         (key("ArrowRight"), 5),  # with the slider in focus, still one step
+        (key("ArrowUp"), 6),
+        (key("ArrowDown"), 5),
         (button("First step"), 1),
-        (key("End"), 6),
+        (key("End"), 7),
         (key("Home"), 1),
     ]:
         act()
@@ -139,29 +145,71 @@ def test_a_file_follows_the_theme_of_the_system(open_page):
     assert page.evaluate("getComputedStyle(document.body).color") == "rgb(255, 255, 255)"
 
 
-def test_graph_and_arithmetic_are_side_by_side_on_one_slide(open_page):
-    stepper = tg.stepper(scalar_network()[1])
+def typed(expression, values):
+    return lambda: evaluate(expression, read_variables(values.split()))
+
+
+PENALISED = typed("(sigmoid(w*x + b) - y)**2 + 0.1*w**2", "w=0.5 x=2 b=-1 y=1")
+FORKED = typed("x*y + sin(x)", "x=2 y=3")
+SLIDE, PHONE = (1280, 720), (390, 844)
+
+# Whether each of these parts is wholly to be seen, in the graph's frame and on the screen.
+IN_VIEW = """(parts) => parts.map((part) => {
+  const [a, b] = [part, part.closest(".tg-graph")].map((x) => x.getBoundingClientRect());
+  return a.left >= b.left - 1 && a.right <= Math.min(b.right + 1, innerWidth)
+    && a.top >= b.top - 1 && a.bottom <= Math.min(b.bottom + 1, innerHeight);
+})"""
+
+
+def opened_at(size, stepper, open_page):
+    """The page is resized after it has opened, as when a phone is turned."""
     page = open_page(stepper.html())
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page
+
+
+def scale(page):
+    return page.locator("svg").evaluate("e => e.getScreenCTM().a")
+
+
+@pytest.mark.parametrize(("graph", "size"), [(PENALISED, SLIDE), (FORKED, PHONE), (neuron, SLIDE)])
+def test_a_small_graph_is_seen_whole(graph, size, open_page):
+    page = opened_at(size, tg.stepper(graph()), open_page)
+    assert scale(page) > 0.9
+    assert set(page.locator(".node").evaluate_all(IN_VIEW)) == {True}
+
+
+@pytest.mark.parametrize(
+    ("graph", "size"),
+    [
+        (PENALISED, PHONE),
+        (lambda: scalar_network()[1], SLIDE),
+        (lambda: tensor_network()[1], SLIDE),
+        (lambda: tensor_network()[1], PHONE),
+    ],
+)
+def test_a_large_graph_follows_the_step_and_the_page_never_scrolls(graph, size, open_page):
+    stepper = tg.stepper(graph())
+    page = opened_at(size, stepper, open_page)
+    for _ in range(len(stepper) - 2):
+        page.keyboard.press("ArrowRight")
+        inputs = page.locator("li.tg-now").get_attribute("data-uses").split()
+        wanted = [".node.tg-now", *(f"[data-key~={key}]" for key in inputs if graph is PENALISED)]
+        assert set(page.locator(", ".join(wanted)).evaluate_all(IN_VIEW)) == {True}
+        assert scale(page) > 0.64
+        sides = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
+        assert tuple(page.evaluate(sides)) == size
     page.get_by_role("button", name="Whole graph").click()
-    for _ in range(len(stepper)):
-        graph, steps = (page.locator(part).bounding_box() for part in ("svg", ".tg-steps"))
-        assert graph["x"] + graph["width"] < steps["x"]
-        assert max(part["y"] + part["height"] for part in (graph, steps)) < 900
-        page.keyboard.press("ArrowRight")
+    assert set(page.locator(".node").evaluate_all(IN_VIEW)) == {True}
 
 
-def test_on_a_slide_the_graph_is_at_full_size_and_the_step_is_in_view(open_page):
-    stepper = tg.stepper(scalar_network()[1])
-    page = open_page(stepper.html())
-    assert page.locator("svg").evaluate("e => e.getScreenCTM().a") == pytest.approx(1, abs=0.01)
-    for _ in range(len(stepper) - 1):
-        page.keyboard.press("ArrowRight")
-        frame, box, steps = (
-            page.locator(part).bounding_box() for part in (".tg-graph", ".node.tg-now", ".tg-steps")
-        )
-        assert frame["x"] <= box["x"]
-        assert box["x"] + box["width"] <= frame["x"] + frame["width"] < steps["x"]
-        assert max(part["y"] + part["height"] for part in (frame, box, steps)) < 900
+def test_a_stepper_that_lost_its_attributes_does_not_stop_the_next(open_page):
+    whole = tg.stepper(neuron())._repr_html_()
+    stripped = re.sub(r"<(script|style)>.*?</\1>| data-[\w-]+=\".*?\"", "", whole, flags=re.DOTALL)
+    page = open_page(notebook(stripped, whole))
+    page.get_by_role("button", name="Next").click()
+    assert page.locator("output:visible").inner_text() == "step 2 of 7"
 
 
 def test_nothing_is_wider_than_a_narrow_cell(open_page):
@@ -173,8 +221,8 @@ def test_nothing_is_wider_than_a_narrow_cell(open_page):
 
 def test_without_scripts_the_picture_and_every_step_are_shown(open_page):
     page = open_page(tg.stepper(neuron()).html(), java_script_enabled=False)
-    assert page.locator(".tg-steps > li:visible").count() == 6
-    assert page.locator("svg").is_visible()
+    assert page.locator(".tg-steps > li:visible").count() == 7
+    assert page.locator("img:visible").count() == 1
     assert page.locator("button:visible").count() == 0
 
 

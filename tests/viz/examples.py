@@ -1,5 +1,6 @@
 """Graphs that the tests of pictures, explanations and the stepper have in common."""
 
+import base64
 import re
 from html import unescape
 from xml.etree import ElementTree
@@ -74,6 +75,11 @@ def parts(picture, kind):
 def boxes(picture):
     """Each box's words, under the first of them."""
     return {words(box)[0]: words(box)[1:] for box in parts(picture, "node") if words(box)}
+
+
+def pictures(html):
+    """The SVG text of each image in the HTML."""
+    return [base64.b64decode(x).decode() for x in re.findall(r'base64,(.*?)"', html)]
 
 
 def visible(html):

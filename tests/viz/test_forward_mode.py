@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 
 import tinygrad_edu as tg
 from tests.ops.domains import DOMAINS
-from tests.viz.examples import lines, nodes, scalar_network, tensor_network, tracked, visible
+from tests.viz.examples import (
+    lines,
+    nodes,
+    pictures,
+    scalar_network,
+    tensor_network,
+    tracked,
+    visible,
+)
 from tinygrad_edu import Tensor, Value
 from tinygrad_edu.errors import GraphError, ShapeError
 from tinygrad_edu.ops import BUILTIN_OPS
@@ -190,7 +198,7 @@ def test_every_tangent_in_the_stepper_is_revealed_by_one_step(network):
     model, loss = network()
     html = tg.stepper(loss, forward=model.parameters()[0]).html()
     revealed = " ".join(re.findall(r'data-reveals="(.*?)"', html)).split()
-    drawn = " ".join(re.findall(r'data-key="(.*?)"', html)).split()
+    drawn = " ".join(re.findall(r'data-key="(.*?)"', pictures(html)[0])).split()
     tangents = [key for key in drawn if key.startswith("tangent")]
     assert len(tangents) == len(nodes(loss))
     assert all(revealed.count(key) == 1 for key in tangents)

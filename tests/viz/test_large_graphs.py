@@ -76,7 +76,7 @@ def test_an_edge_too_long_to_draw_is_written_in_its_box():
     x = y = Value(1.0, "x")
     for _ in range(60):
         y = y * x
-    picture = tg.draw(y, direction="LR")
+    picture = tg.draw(y, collapse=False, direction="LR")
     written = sum(box.count("from x:") for box in boxes(picture).values())
     assert written > 0
     assert written + len(parts(picture, "edge")) == 2 * 60

@@ -43,13 +43,65 @@ def lstm():
     return nn.LSTM(3, 8)(tg.randn(30, 2, 3))[0].sum()
 
 
-@pytest.mark.parametrize("graph", [rnn, lambda: rnn(100), transformer, lstm])
+def variational_autoencoder():
+    x = tg.rand(16, 64)
+    h = nn.Linear(64, 32)(x).relu()
+    mu, logvar = nn.Linear(32, 8)(h), nn.Linear(32, 8)(h)
+    z = mu + tg.randn(16, 8) * (0.5 * logvar).exp()
+    copy = nn.Linear(32, 64)(nn.Linear(8, 32)(z).relu()).sigmoid()
+    divergence = -0.5 * (1 + logvar - mu**2 - logvar.exp()).sum()
+    tg.label(mu=mu, logvar=logvar, z=z, divergence=divergence)
+    return nn.BCELoss(reduction="sum")(copy, x) + divergence
+
+
+def adversaries():
+    def stack(layer, activation, widths):
+        stages = ((layer(a, b, 4, 2, 1), nn.BatchNorm2d(b), activation()) for a, b in widths)
+        return [part for stage in stages for part in stage]
+
+    up = stack(nn.ConvTranspose2d, nn.ReLU, pairwise([8, 6, 5, 4, 3]))
+    down = stack(nn.Conv2d, nn.LeakyReLU, pairwise([3, 4, 5, 6]))
+    forger = nn.Sequential(*up, nn.ConvTranspose2d(3, 1, 4, 2, 1), nn.Tanh())
+    judge = nn.Sequential(
+        nn.Conv2d(1, 3, 4, 2, 1), nn.LeakyReLU(), *down, nn.Conv2d(6, 1, 2), nn.Sigmoid()
+    )
+    return nn.BCELoss()(judge(forger(tg.randn(4, 8, 1, 1))).view(-1, 1).squeeze(1), tg.ones(4))
+
+
+@pytest.mark.parametrize(
+    "graph", [rnn, lambda: rnn(100), transformer, lstm, variational_autoencoder, adversaries]
+)
 def test_it_fits_a_slide(graph):
     loss = graph()
     root = ElementTree.fromstring(tg.draw(loss).svg())
     assert int(root.get("width")) <= 1920
     assert int(root.get("height")) <= 1080
-    assert len(lines(loss)) < 130
+    assert len(lines(loss)) <= 24
+    assert max(map(len, lines(loss))) <= 120
+
+
+def test_the_ops_between_layers_share_a_box_that_gives_their_formula():
+    loss = variational_autoencoder()
+    assert boxes(tg.draw(loss))["z"][0] == "= mu + c ⊙ exp(0.5·logvar)"
+    assert "divergence = -0.5·sum(1 + logvar − mu² − exp(logvar))" in str(tg.explain(loss))
+    assert boxes(tg.draw(loss, depth=2))["z"][0] == "= mu + z.3"
+    assert "∂z/∂mu = 1" in str(tg.explain(loss, depth=1))
+
+
+def test_the_overview_gives_the_norms_of_values_and_gradients():
+    model, x = nn.Sequential(*(nn.Linear(8, 8) for _ in range(12))), tracked(np.ones((2, 8)), "x")
+    loss = model(x).sum()
+    loss.backward()
+    h = model[0](x)
+    rates = [
+        *tg.gradients(model[1:](h).sum(), [h]),
+        np.append(*(p.grad for p in model[0].parameters())),
+    ]
+    [row] = [line for line in lines(loss) if "Linear 0" in line]
+    sizes = [np.linalg.norm(each) for each in (h.data, *rates)]
+    assert list(map(float, row.split()[-3:])) == pytest.approx(sizes, rel=1e-3)
+    assert "tangent" in lines(loss, forward=x)[1]
+    assert "Linear 0" in visible(tg.explain(loss).html())
 
 
 def test_time_runs_as_a_text_does_and_the_weight_has_one_edge():
@@ -152,3 +204,5 @@ def test_matrices_have_their_rows_under_each_other():
     said = lines(tensor_network()[1])
     assert max(map(len, said[: said.index("Layer by layer")])) <= 100
     assert any(line.startswith("∂J/∂(0.weight) = [") for line in said)
+    chances = tracked([0.123, 0.234, 0.345, 0.456, 0.567])
+    assert max(map(len, lines(nn.BCELoss()(chances, np.ones(5))))) <= 100

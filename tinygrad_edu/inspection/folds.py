@@ -18,12 +18,13 @@ LONGEST_PERIOD = 400
 
 @dataclass(eq=False)
 class Fold:
-    """Ops that ran one after another, so that one box can stand for them and make no cycle."""
+    """Ops that one box can stand for, and make no cycle: a run of them, or a single formula."""
 
     title: str
     parts: list["Node | Fold"]
     scope: Scope | None = None  # the module call, if it is one
     repeated: bool = False
+    is_formula: bool = False  # then the title is the formula
 
     @cached_property
     def ops(self) -> list[Node]:
@@ -163,13 +164,19 @@ def _share_weights(turns: list[Fold]) -> bool:
     return not set(turns[-1].leaves).isdisjoint(turns[-2].leaves)
 
 
+def _home(turn: Fold) -> str:
+    """The name of the module whose layers these are, which tells one stack from another."""
+    scope = turn.inner[0].scope if turn.parts == turn.inner else None
+    return scope.parent.name if scope and scope.parent else ""
+
+
 def _named(turns: list[Fold]) -> list[Fold]:
     word = "step" if _share_weights(turns) else "block"
     folds = []
     for i, turn in enumerate(turns, start=1):
         fold = turn.inner[0] if turn.parts == turn.inner[:1] else turn
         if word == "step" or fold is turn:
-            fold.title = f"{fold.title}, {word} {i}".removeprefix(", ")
+            fold.title = f"{fold.title or _home(turn)}, {word} {i}".removeprefix(", ")
         fold.repeated = True
         folds.append(fold)
     if len(folds) > LONGEST_RUN:

@@ -1,7 +1,7 @@
 """`stepper`: the forward and the backward pass, or forward mode, one node at a time."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..engine.node import Node
@@ -14,6 +14,7 @@ from .explanations.lesson import (
     forward,
     forward_mode,
     given,
+    results,
     start,
 )
 from .files import asset, page, suffix_of
@@ -31,10 +32,12 @@ class Stepper:
     reveals and that it points at, so all that the script does is to switch classes.
     """
 
-    def __init__(self, chain: Chain, direction: str) -> None:
+    def __init__(self, chain: Chain, direction: str | None) -> None:
         self._name = chain.caption(chain.root)
         self._steps = list(_steps(chain))
-        self._svg = GraphPicture(chain, [], direction).picture().svg()
+        # The script takes whichever suits the screen: rows for a slide, a column for a phone.
+        ways = [direction] if direction else [None, "TB"]
+        self._images = [GraphPicture(chain, [], way).picture()._repr_html_() for way in ways]
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -52,9 +55,10 @@ class Stepper:
         return asset("stepper.html").format(
             classes=ROOT_CLASSES,
             style=asset("equations.css") + asset("stepper.css"),
-            svg=self._svg,
+            picture=self._images[0],
+            others="".join(self._images[1:]),
             steps="".join(self._steps),
-            script=asset("stepper.js"),
+            script=asset("stepper-view.js") + "\n" + asset("stepper.js"),
         )
 
     def __repr__(self) -> str:
@@ -62,53 +66,56 @@ class Stepper:
 
 
 def stepper(
-    node: Node, *, forward: Forward | None = None, last: int | None = None, direction: str = "LR"
+    node: Node,
+    *,
+    forward: Forward | None = None,
+    last: int | None = None,
+    direction: str | None = None,
 ) -> Stepper:
     """Step through the forward and then the backward pass, with buttons, arrow keys or a slider.
 
     `forward` is as in `explain`, and `last` and `direction` are as in `draw`.
 
     >>> from tinygrad_edu import Value
-    >>> len(stepper(Value(3.0) ** 2))  # the input, x², ∂J/∂J, and back through x²
-    4
+    >>> len(stepper(Value(3.0) ** 2))  # the input, x², ∂J/∂J, back through x², and the gradient
+    5
     """
     chain = chain_of(node, forward, last)
     chain.refuse_above(MOST_NODES, "stepper")
-    return Stepper(chain, one_of("direction", direction, "LR", "TB"))
+    one_of("direction", direction, "LR", "TB")
+    return Stepper(chain, direction)
 
 
 def _steps(chain: Chain) -> Iterator[str]:
     index = {node: i for i, node in enumerate(chain.nodes)}
 
-    def keys(nodes: list[Node], *parts: str) -> list[str]:
-        return [f"{part}-{index[node]}" for node in nodes for part in parts]
+    def keys(nodes: Sequence[Node | None], *parts: str) -> list[str]:
+        return [f"{part}-{index[node]}" for node in nodes if node in index for part in parts]
 
-    yield _step("Forward: the inputs and parameters are given", given(chain), [], [])
+    def step(title: str, said: list[Equation], reveals: list[str], at: Node | None = None) -> str:
+        """A step that is at no node is a list, about all the nodes that the graph starts from."""
+        data = {
+            "reveals": reveals,
+            "points-at": keys([at], "box", "edge"),
+            "uses": keys(sources if at is None else at.inputs, "box"),
+        }
+        attributes = "".join(f' data-{name}="{" ".join(x)}"' for name, x in data.items())
+        attributes += ' class="tg-list"' if at is None else ""
+        return f"<li{attributes}><h4>{title}</h4>{''.join(map(HtmlWriter().equation, said))}</li>"
+
+    sources = [node for node in chain.nodes if node not in chain.shown_ops]
+    yield step("Forward: the inputs and parameters are given", given(chain), [])
     if isinstance(chain, TangentChain):
-        ops = set(chain.ops)
-        shown = keys([node for node in chain.nodes if node not in ops], "tangent", "tint")
-        x = keys([chain.x], "box") if chain.x in index else []
-        yield _step("Forward mode", first_tangents(chain), shown, x)
+        yield step("Forward mode", first_tangents(chain), keys(sources, "tangent", "tint"), chain.x)
         for passage in forward_mode(chain):
-            here = keys([passage.node], "box", "edge")
-            shown = here + keys([passage.node], "value", "slope", "tangent", "tint")
-            yield _step("Forward mode", [passage.heading, *passage.equations], shown, here)
+            shown = keys([passage.node], "box", "edge", "value", "slope", "tangent", "tint")
+            yield step("Forward mode", [passage.heading, *passage.equations], shown, passage.node)
         return
     for node in chain.ops:
-        here = keys([node], "box", "edge")
-        yield _step("Forward", [forward(chain, node)], here + keys([node], "value"), here)
-    root = [chain.root]
-    yield _step("Backward", [start(chain)], keys(root, "grad", "tint"), keys(root, "box"))
+        yield step("Forward", [forward(chain, node)], keys([node], "box", "edge", "value"), node)
+    yield step("Backward", [start(chain)], keys([chain.root], "grad", "tint"), chain.root)
     for passage in backward(chain):
         shown = keys([passage.node], "slope") + keys(passage.completed, "grad", "tint")
-        yield _step(
-            "Backward",
-            [passage.heading, *passage.equations],
-            shown,
-            keys([passage.node], "box", "edge"),
-        )
-
-
-def _step(phase: str, equations: list[Equation], reveals: list[str], points_at: list[str]) -> str:
-    keys = f'data-reveals="{" ".join(reveals)}" data-points-at="{" ".join(points_at)}"'
-    return f"<li {keys}><h4>{phase}</h4>{''.join(map(HtmlWriter().equation, equations))}</li>"
+        yield step("Backward", [passage.heading, *passage.equations], shown, passage.node)
+    if gradients := results(chain):
+        yield step("Gradients", gradients, [])

@@ -1,65 +1,69 @@
-// Starts every stepper on the page that has not been started. They share no ids and no state.
-document.querySelectorAll(".tg-stepper:not(.tg-live)").forEach((root) => {
+// Takes the steps, with buttons, keys and a slider. Steppers on one page share no ids and no state.
+const start = (root) => {
+  root.dataset.stepper = "live";
+  root.tabIndex = 0;
+  const alone = document.body.classList.contains("tg-page");
   const steps = [...root.querySelectorAll(".tg-steps > li")];
   const slider = root.querySelector("input");
-  const frame = root.querySelector(".tg-graph");
   const buttons = root.querySelectorAll("[data-move]");
-  const whole = root.querySelector("[aria-pressed]");
-  const parts = [...frame.querySelectorAll("[data-key]")];
-  const revealedAt = new Map(steps.flatMap((step, i) => step.dataset.reveals.split(" ").map((key) => [key, i])));
+  const revealedAt = new Map(
+    steps.flatMap((step, i) => step.dataset.reveals.split(" ").map((key) => [key, i])),
+  );
   const last = steps.length - 1;
   let current = 0;
+  const view = makeView(root, alone, () => steps[current]);
 
-  const destination = (key) => ({ ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: last })[key];
-  const clamped = (i) => Math.max(0, Math.min(last, i));
+  const destination = (key) => {
+    const [back, next] = [Math.max(current - 1, 0), Math.min(current + 1, last)];
+    const arrows = { ArrowLeft: back, ArrowDown: back, ArrowRight: next, ArrowUp: next };
+    return { ...arrows, Home: 0, End: last }[key];
+  };
 
-  function show(wanted) {
-    current = clamped(wanted);
-    slider.value = current;
+  const show = (wanted) => {
+    slider.value = current = wanted;
     root.querySelector("output").textContent = `step ${current + 1} of ${steps.length}`;
     steps.forEach((step, i) => step.classList.toggle("tg-now", i === current));
-    buttons.forEach((button) => button.setAttribute("aria-disabled", clamped(destination(button.dataset.move)) === current));
+    for (const button of buttons) {
+      button.setAttribute("aria-disabled", destination(button.dataset.move) === current);
+    }
     const pointedAt = steps[current].dataset.pointsAt.split(" ");
-    for (const part of parts) {
+    for (const part of view.parts) {
       // A box or an edge has two keys: one for itself, and one for its gradient.
       const [own, gradient] = part.dataset.key.split(" ");
       part.classList.toggle("tg-later", revealedAt.get(own) > current);
       part.classList.toggle("tg-pending", revealedAt.get(gradient) > current);
       part.classList.toggle("tg-now", pointedAt.includes(own));
     }
-    const box = frame.querySelector(".node.tg-now")?.getBoundingClientRect();
-    const view = frame.getBoundingClientRect();
-    if (box) frame.scrollBy((box.left + box.right - view.left - view.right) / 2, (box.top + box.bottom - view.top - view.bottom) / 2);
-  }
+    view.follow();
+  };
 
-  // Alone in its file, a stepper takes the keys without being clicked first.
-  const alone = document.body.classList.contains("tg-page");
-  (alone ? document : root).addEventListener("keydown", (event) => {
-    if (destination(event.key) === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+  // The stepper takes its own keys, and leaves every other to the notebook.
+  const takeKey = (event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (!alone && !root.contains(event.target)) return;
+    const isPress = ["Enter", " "].includes(event.key) && event.target.matches("button");
+    if (isPress) event.target.click();
+    else if (destination(event.key) !== undefined) show(destination(event.key));
+    else return;
     event.preventDefault();
     event.stopPropagation();
-    show(destination(event.key));
-  });
-  buttons.forEach((button) => button.addEventListener("click", () => show(destination(button.dataset.move))));
-  slider.addEventListener("input", () => show(slider.valueAsNumber));
-
-  // A picture that would be too small to read beside the arithmetic scrolls with the steps instead,
-  // unless the whole of it is asked for. A page of its own may be a slide, so there it never shrinks.
-  const { width, height } = frame.querySelector("svg").viewBox.baseVal;
-  function resize(isWhole) {
-    const least = `${(isWhole ? 0 : alone ? 1 : 0.8) * width}px`;
-    root.style.setProperty("--tg-least", least);
-    // A cell is narrow, so there the arithmetic goes under a picture that needs the room.
-    root.style.setProperty("--tg-wanted", alone ? "26em" : `${0.8 * width}px`);
-    root.style.setProperty("--tg-most", `clamp(${least}, ${(79 * width) / height}vh, ${(alone ? 1.7 : 1.1) * width}px)`);
-    whole.setAttribute("aria-pressed", isWhole);
-    show(current);
+  };
+  // The window hears of a key before JupyterLab does. Alone in its file, no click is needed first.
+  const listen = () => window.addEventListener("keydown", takeKey, true);
+  if (alone) {
+    listen();
+  } else {
+    root.addEventListener("focusin", listen);
+    root.addEventListener("focusout", () => window.removeEventListener("keydown", takeKey, true));
   }
-  whole.addEventListener("click", () => resize(whole.getAttribute("aria-pressed") === "false"));
-
-  root.tabIndex = 0;
-  root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys for itself
+  for (const button of buttons) {
+    button.addEventListener("click", () => show(destination(button.dataset.move)));
+  }
+  slider.addEventListener("input", () => show(slider.valueAsNumber));
   slider.max = last;
-  root.classList.add("tg-live");
-  resize(false);
-});
+  show(0);
+  view.arrange();
+};
+
+// An untrusted output has lost this attribute, with all the others that the script needs.
+document.querySelectorAll("[data-stepper=waiting]").forEach(start);

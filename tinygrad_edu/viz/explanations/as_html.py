@@ -20,6 +20,12 @@ from .lesson import Equation, Passage
 
 # Jupyter would read a label such as "$x$" as mathematics to typeset.
 ROOT_CLASSES = "tg mathjax_ignore tex2jax_ignore"
+# An untrusted notebook drops style sheets, and a matrix cannot be read without its style.
+MATRIX = (
+    "display:inline-block;vertical-align:middle;white-space:pre;margin:2px;padding:1px 6px;"
+    "border-style:solid;border-width:0 2px;border-radius:6px;background:none;color:inherit;"
+    "font-size:88%;line-height:1.35"
+)
 
 
 class HtmlWriter(Writer):
@@ -60,5 +66,5 @@ def _piece(piece: Piece) -> str:
             return f"<sup>{_formula(exponent)}</sup>"
         case Quantity(value, extra) if np.ndim(value) and (rows := grid(value, extra)):
             lines = aligned(rows, "  ")
-            return '<code class="tg-matrix">' + "<br>".join(lines) + "</code>"
+            return f'<code class="tg-matrix" style="{MATRIX}">' + "<br>".join(lines) + "</code>"
     return escape(plain((piece,)))

@@ -1,6 +1,6 @@
 """An explanation for a terminal."""
 
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 from textwrap import indent
 
 import numpy as np
@@ -35,17 +35,18 @@ class TextWriter(Writer):
         return "\n".join([f"\n{count:>3}. " + heading.replace("\n", "\n   "), *lines])
 
     def table(self, heads: list[Formula], rows: list[list[Formula]]) -> str:
-        lines: list[tuple[str, ...]] = []
-        for row in (heads, *rows):
-            lines += [*zip_longest(*map(_cell, row), fillvalue=""), ("",) * len(heads)]
+        blocks = [list(zip_longest(*map(_cell, row), fillvalue="")) for row in (heads, *rows)]
+        gap = [("",) * len(heads)] * any(len(block) > 1 for block in blocks)  # between tall rows
+        lines = [line for block in blocks[1:] for line in (*gap, *block)][len(gap) :]
+        lines[:0] = blocks[0]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines[1] = tuple("-" * width for width in widths)
-        padded = ("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines[:-1])
+        lines.insert(1, tuple("-" * width for width in widths))
+        padded = ("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
         return indent("\n".join(padded), "  ")
 
 
 def _cell(formula: Formula) -> list[str]:
-    piece = formula[0]
+    piece = formula[0] if formula else ""
     if not isinstance(piece, Quantity) or not np.ndim(piece.value):
         return [plain(formula)]
     if (rows := grid(piece.value)) is None:
@@ -63,11 +64,7 @@ def _is_matrix(piece: Piece) -> bool:
 
 def _blocks(formula: Formula) -> list[list[str]]:
     """The formula from left to right: a matrix has a line for each row, and the rest has one."""
-    blocks: list[list[str]] = []
-    for is_matrix, group in groupby(formula, _is_matrix):
-        pieces = tuple(group)
-        blocks += map(_matrix, pieces) if is_matrix else [[plain(pieces)]]
-    return blocks
+    return [_matrix(piece) if _is_matrix(piece) else [plain((piece,))] for piece in formula]
 
 
 def _matrix(piece: Piece) -> list[str]:

@@ -86,7 +86,8 @@ def forward(chain: Chain, node: Node) -> Equation:
 def forward_through(folding: Folding, fold: Fold) -> Equation:
     """A folded part, as one function of what comes into it."""
     chain, outputs = folding.chain, folding.outputs[fold]
-    call = (Function(fold.title), "(", *_listed(chain, folding.inputs(fold)), ")")
+    inputs = _listed(chain, folding.inputs(fold)) or ("…",)  # data has no node
+    call = (Function(fold.title),) + (() if fold.is_formula else ("(", *inputs, ")"))
     value = [(Quantity(chain.value(outputs[0])),)] if len(outputs) == 1 else []
     return equation(_listed(chain, outputs), call, *value, note=f"{len(fold.ops):,} ops")
 
@@ -156,14 +157,12 @@ def _shares(folding: Folding, box: Node | Fold) -> list[tuple[Node, Numbers, Ste
 
 
 def results(chain: Chain, hidden: Container[Node] = ()) -> list[Equation]:
-    """The gradient of each leaf, under its full name."""
-    root = chain.caption(chain.root)
+    """The gradient of each leaf: a tensor under its full name, and a weight as its sum has it."""
+    root, leaves = chain.caption(chain.root), (x for x in chain.nodes if x.op is None)
+    names = {x: chain.names[x] if x.shape else chain.caption(x) for x in leaves if x not in hidden}
     return [
-        equation(
-            (Partial(root, chain.names[node]),), (Quantity(chain.grad(node)),), kind="gradient"
-        )
-        for node in chain.nodes
-        if node.op is None and node not in hidden
+        equation((Partial(root, name),), (Quantity(chain.grad(node)),), kind="gradient")
+        for node, name in names.items()
     ]
 
 

@@ -1,7 +1,7 @@
 """The chain rule, one edge of the graph at a time: what every picture and explanation shows."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, cast
@@ -138,11 +138,18 @@ class Chain(Network):
             for name, value in zip(names, node.saved, strict=True)
         ]
 
-    @quietly
     def definition(self, node: Node) -> Formula:
         """How the node was computed from its operands."""
+        return self.spelled(node, {}).formula
+
+    @quietly
+    def spelled(self, node: Node, inner: Mapping[Node, Symbol]) -> Symbol:
+        """The same, with the formulas of the `inner` operands in place of their names."""
         terms = [symbol(x) for x in self.operands(node)[1:]]
-        return spell(_op_of(node), terms, node.options).formula
+        for i, source in enumerate(node.inputs):
+            if source is not None and source in inner:
+                terms[i] = Symbol(inner[source].formula, terms[i].value, inner[source].binding)
+        return spell(_op_of(node), terms, node.options)
 
     def local_digits(self, step: Step) -> int:
         """The extra digits that the operands need, for the local derivative to follow from them."""

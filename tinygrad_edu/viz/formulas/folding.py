@@ -1,6 +1,7 @@
 """A graph in which some folds are shut: what is still seen of it, in pictures and explanations."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -25,12 +26,15 @@ class Folding:
             for fold in self.outputs
         }
         self.folded |= {leaf: fold for fold, own in self.parameters.items() for leaf in own}
-        shown = (node for node in chain.nodes if node.op is not None or node not in self.folded)
-        self.boxes = list(dict.fromkeys(map(self.box_of, shown)))
-        self.turns = list(dict.fromkeys(map(self.box_of, chain.ops)))  # the boxes that compute
+        # A fold takes the place of its last op, by when all its inputs have had theirs.
+        last = {fold.ops[-1] for fold in self.outputs}
+        self.boxes = [self.box_of(x) for x in chain.nodes if x in last or x not in self.folded]
+        self.turns = [x for x in self.boxes if isinstance(x, Fold) or x in chain.shown_ops]
 
     def _is_inside(self, leaf: Node, fold: Fold) -> bool:
         """A module's parameters are inside it, as are those that one hand-written block uses."""
+        if fold.is_formula:
+            return False
         homes = {self.folded.get(user) for user in self.chain.users[leaf]}
         if leaf in self.chain.parameter_names:
             return None not in homes
@@ -44,6 +48,13 @@ class Folding:
         sources = dict.fromkeys(x for op in fold.ops for x in op.inputs if x is not None)
         own = {*fold.ops, *self.parameters[fold]}
         return [source for source in sources if source not in own]
+
+    def shown(self, box: Box, find: Callable[[Node], Numbers]) -> Numbers:
+        """What stands for a box: its main output; or if they are all numbers, a vector of them."""
+        outputs = self.outputs[box] if isinstance(box, Fold) else [box]
+        if len(outputs) > 1 and not any(node.shape for node in outputs):
+            return together(map(find, outputs))
+        return find(main_first(outputs)[0])
 
     def paths(self, node: Node) -> int:
         """How many shares of its gradient the node gets. A folded part hands back just one."""
@@ -60,6 +71,13 @@ def checked_depth(depth: int) -> int:
     if isinstance(depth, bool) or not isinstance(depth, int | np.integer) or depth < 0:
         raise ValueError(f"depth must be a number of levels to open, such as 2, not {depth!r}")
     return depth
+
+
+def main_first(outputs: Sequence[Node]) -> Sequence[Node]:
+    """The largest and latest, such as an LSTM's h, and then the others."""
+    if not any(node.shape for node in outputs):
+        return outputs
+    return sorted(outputs, key=lambda node: (math.prod(node.shape), node.order), reverse=True)
 
 
 def together(parts: Iterable[Numbers]) -> Numbers:

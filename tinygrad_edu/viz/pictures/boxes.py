@@ -5,7 +5,7 @@ Cells carry keys such as "grad-3", for node number 3, by which the stepper shows
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ...inspection.numbers import Numbers, number, size_of
 from ...ops.arrays import Array
 from ...ops.products import weighted_sum
 from ..formulas.chain import Step
-from ..formulas.folding import Folding, together
+from ..formulas.folding import Folding, main_first
 from ..formulas.notation import grid, plain, quantity, summary
 from ..formulas.symbols import PRODUCT, symbol
 from .colours import ALARM_LINE, Scale
@@ -63,23 +63,27 @@ class Labels:
     def folded_box(self, fold: Fold, distant: Sequence[Edge]) -> str:
         """Its parameters in two lines, then what comes out of it."""
         chain, outputs = self.chain, self.folding.outputs[fold]
+        value, rate = (self.folding.shown(fold, find) for find in (chain.value, chain.rate))
+        numbers = table(*self._numbers(value, rate, self.index[outputs[0]]), cellspacing=1)
         kind, _, name = fold.title.partition(" ")
         is_long = len(fold.title) > EDGE_WIDTH
-        lines = [bold(kind), text(name)] if is_long and name else [bold(fold.title)]
+        lines = [bold(kind.rstrip(",")), text(name)] if is_long and name else [bold(fold.title)]
         if parameters := self.folding.parameters[fold]:
             norms = [size_of(chain.grad(p)) for p in parameters]
             word = "parameters" if parameters[0] in chain.parameter_names else "leaf elements"
             lines.append(faint(f"{sum(math.prod(p.shape) for p in parameters):,} {word}"))
             lines.append(faint(f"with grad norm {number(size_of(np.array(norms)))}"))
-        lines += [self.sources(distant)] if distant else []
-        lines.append(text(f"output {_some([chain.name(node) for node in _main_first(outputs)])}"))
-        value, rate = (shown_output(outputs, find) for find in (chain.value, chain.rate))
-        lines.append(table(*self._numbers(value, rate, self.index[outputs[0]]), cellspacing=1))
+        lines.append(text(f"output {_some([chain.name(node) for node in main_first(outputs)])}"))
+        if fold.is_formula:
+            lines = [f"{bold(chain.caption(outputs[0]))}{SPACE}= {_wrapped(fold.title, BOX_WIDTH)}"]
+        lines += [self.sources(distant), numbers] if distant else [numbers]
         return f"<{table(*([cell(line)] for line in lines), cellpadding=1)}>"
 
     def tag(self, edge: Edge) -> str:
         """What the start of an edge is called, where it is too far away to be joined by a line."""
-        return edge.tail.title if isinstance(edge.tail, Fold) else self.chain.caption(edge.tail)
+        tail = edge.tail
+        outputs = main_first(self.folding.outputs[tail]) if isinstance(tail, Fold) else [tail]
+        return _some([self.chain.caption(node) for node in outputs])
 
     def sources(self, distant: Sequence[Edge]) -> str:
         return faint(f"also from {_some(list(dict.fromkeys(map(self.tag, distant))))}")
@@ -196,20 +200,6 @@ class Labels:
             edges = cell(faint("on the edge"), align="left") if tags else cell()
             rows.insert(0, [edges, cell(), *heads, cell(faint("product"), colspan=2)])
         return table(*rows, bgcolor=PAPER)
-
-
-def shown_output(outputs: Sequence[Node], find: Callable[[Node], Numbers]) -> Numbers:
-    """What a folded box shows: its main output; or if they are all numbers, a vector of them."""
-    if len(outputs) > 1 and not any(node.shape for node in outputs):
-        return together(map(find, outputs))
-    return find(_main_first(outputs)[0])
-
-
-def _main_first(outputs: Sequence[Node]) -> Sequence[Node]:
-    """The largest and latest, such as an LSTM's h, and then the others."""
-    if not any(node.shape for node in outputs):
-        return outputs
-    return sorted(outputs, key=lambda node: (math.prod(node.shape), node.order), reverse=True)
 
 
 def _some(names: list[str]) -> str:

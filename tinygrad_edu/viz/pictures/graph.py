@@ -13,7 +13,8 @@ from ...inspection.numbers import Numbers
 from ...ops.products import weighted_sum
 from ..formulas.chain import Chain, too_large
 from ..formulas.folding import MOST_FOLDED, Box, Folding, checked_depth
-from .boxes import Labels, shown_output
+from ..formulas.overview import ON_A_SLIDE, shut_at, slide_depth
+from .boxes import Labels
 from .colours import ALARM_LINE, Scale
 from .dot import FAINT, cell, faint, new_graph, table
 from .groups import Collapse, Groups
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 MOST_NODES, MOST_EDGES = 600, 1500
 ROOMY = 150  # edges and the columns that they cross. Past this, Graphviz gets less time to polish
-IN_ONE_ROW, ON_A_SLIDE = 60, 24  # boxes
+IN_ONE_ROW = 60  # boxes
 
 
 class GraphPicture:
@@ -47,11 +48,10 @@ class GraphPicture:
             raise too_large("draw", f"{MOST_NODES} nodes", f"{len(chain.nodes):,}")
         shut = [] if collapse is None else Groups(chain).chosen(collapse)
         if collapse is None and depth is None and not cls(chain, [], None).is_small():
-            outline = chain.outline
-            depth = int(len(Folding(chain, outline.at_depth(1)).boxes) <= ON_A_SLIDE)
+            depth = slide_depth(chain)
         if depth is None:
             return cls(chain, shut, direction)
-        found = cls(chain, [*shut, *chain.outline.at_depth(checked_depth(depth))], direction)
+        found = cls(chain, [*shut, *shut_at(chain, checked_depth(depth))], direction)
         if found.folding.outputs:
             found.hint = f"a double outline is a folded part, which depth={depth + 1} opens"
         return found
@@ -93,9 +93,7 @@ class GraphPicture:
         return list(dict.fromkeys(edges))
 
     def rate(self, box: Box) -> Numbers:
-        if isinstance(box, Fold):
-            return shown_output(self.folding.outputs[box], self.chain.rate)
-        return self.chain.rate(box)
+        return self.folding.shown(box, self.chain.rate)
 
     @cached_property
     def labels(self) -> Labels:

@@ -31,7 +31,7 @@ class Groups:
             around = [folds[0] for folds in zip(*own, strict=False) if len(set(folds)) == 1]
             around = [f for f in around if box in chain.parameter_names or f.module is None]
         else:
-            around = self._around[box]
+            around = self._around[box.ops[-1] if isinstance(box, Fold) and box.is_formula else box]
         if len(around) > 1 and isinstance(around[-1].module, Neuron):
             return around[:-1]  # its box names it
         return around

@@ -9,6 +9,7 @@ from ..formulas.chain import Step
 from ..formulas.folding import Box
 
 ROW, OP, FOLD = 1650, 270, 200  # points: a slide's width, and about what a box and its edge take
+TAG, MOST_COLUMNS = 130, 13  # a tag says where a row goes on
 HUB = 4  # boxes that one box is joined to, on one side
 
 # Graphviz's time grows steeply with the columns that all the edges cross.
@@ -64,8 +65,8 @@ def _span(pair: tuple[int, Edge]) -> int:
 
 def _width(box: Box) -> int:
     if isinstance(box, Fold):
-        return FOLD if box.ops[-1].shape or box.module else FOLD * 3 // 4
-    return OP if box.shape or len(box.inputs) > 2 else OP * 3 // 4
+        return OP if box.is_formula else FOLD if box.ops[-1].shape or box.module else FOLD * 3 // 4
+    return OP if (box.op and box.shape) or len(box.inputs) > 2 else FOLD
 
 
 def rows(boxes: Sequence[Box], edges: Sequence[Edge]) -> dict[Box, int]:
@@ -74,21 +75,20 @@ def rows(boxes: Sequence[Box], edges: Sequence[Edge]) -> dict[Box, int]:
     for edge in edges:
         tails[edge.head].append(edge.tail)
 
-    def broken(width: int) -> dict[Box, int]:
-        row, found, right = 0, dict[Box, int](), dict[Box, int]()
+    def broken(columns: int) -> tuple[int, dict[Box, int]]:
+        """The picture's width and the rows. The rows share their columns, as in a table."""
+        row, row_of, column_of = 0, dict[Box, int](), dict[Box, int]()
         for box in (box for box in boxes if box in tails):
-            own = _width(box)
-            # A box that nothing leads to goes just before its first user.
-            before = [right.get(tail, 0 if tail in found else FOLD) for tail in tails[box]]
-            if right and max(before) + own > width:
-                row, right = row + 1, {}
-                before = [0 if tail in found else FOLD for tail in tails[box]]
-            found |= {each: row for each in (*tails[box], box) if each not in found}
-            right[box] = max(before) + own
-        return {box: found.get(box, 0) for box in boxes}
+            before = [column_of[tail] for tail in tails[box] if row_of.get(tail) == row]
+            if (column := max(before, default=0) + 1) == columns:
+                row, column = row + 1, 1
+            for new in (x for x in (*tails[box], box) if x not in row_of):
+                # A box that nothing leads to goes just before its first user.
+                row_of[new], column_of[new] = row, column - (new is not box)
+        widths = Counter[int]()
+        for box, column in column_of.items():
+            widths[column] = max(widths[column], _width(box))
+        return widths.total() + TAG * bool(row), {box: row_of.get(box, 0) for box in boxes}
 
-    best = broken(ROW)
-    for width in range(ROW - 50, ROW // 2, -50) if any(best.values()) else ():
-        if max((narrower := broken(width)).values()) == max(best.values()):
-            best = narrower
-    return best
+    fitting = [found for width, found in map(broken, range(2, MOST_COLUMNS)) if width <= ROW]
+    return min(fitting, key=lambda found: max(found.values()))
