@@ -1,9 +1,11 @@
 import math
+import random
 
 import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tests.homework.students import solve
 from tinygrad_edu import Tensor, Value
 from tinygrad_edu.nn.scalar import Neuron
 
@@ -42,7 +44,8 @@ def test_the_first_wrong_one_in_backward_order(graph):
     assert not check
     assert check.first_wrong is h
     assert "that of h: you have 7, but the engine has 5" in str(check)
-    assert "perhaps as a result: w" in str(check)
+    assert "Off only as a result: w" in str(check)
+    assert "Also wrong: w" in str(tg.check_by_hand(loss, {w: 26, h: 7}))
 
 
 @pytest.mark.parametrize(
@@ -159,7 +162,8 @@ def test_labels_stay_text():
         (lambda w: {}, ValueError, "nothing to check"),
         (lambda w: {2.0: 1}, TypeError, "node or its label"),
         (lambda w: [19], TypeError, "dict"),
-        (lambda w: {w: "19"}, tg.DataError, "gradient of w"),
+        (lambda w: {w: "3 * 5 + 4"}, tg.DataError, "gradient of w: cannot read"),
+        (lambda w: {w: "1" * 10**6}, tg.DataError, "at most 100 characters"),
     ],
 )
 def test_bad_input(graph, given, error, message):
@@ -188,3 +192,95 @@ def test_a_wrong_try_gets_a_hint_and_not_the_answer(graph, answer):
     assert "19" not in hint
     assert "= 4" not in hint
     assert "the engine has 19" in str(tg.check_by_hand(loss, {w: answer}, reveal=True))
+
+
+def tanh_network(seed):
+    """The numbers and the loss of a 2-2-1 network. Every other one has two decimals."""
+    rng, names = (
+        random.Random(seed),
+        ["x1", "x2", "w11", "w12", "w21", "w22", "w31", "w32", "b1", "b2", "b3", "t"],
+    )
+    given = {name: round(rng.gauss(0, 1), 2 if seed % 2 else 17) for name in names}
+    v = {name: Value(x) for name, x in given.items()}
+    for i in "12":
+        v[f"z{i}"] = v[f"w{i}1"] * v["x1"] + v[f"w{i}2"] * v["x2"] + v[f"b{i}"]
+        v[f"h{i}"] = v[f"z{i}"].tanh()
+    v["y"] = v["w31"] * v["h1"] + v["w32"] * v["h2"] + v["b3"]
+    for name, node in v.items():
+        node.label = name
+    return given, (v["y"] - v["t"]) ** 2
+
+
+@pytest.mark.parametrize("asked", ["dJ/d", "dJ/dw1"])
+@pytest.mark.parametrize("habit", ["4 decimals everywhere", "4 digits everywhere"])
+def test_right_work_that_is_rounded_at_every_step(habit, asked):
+    for seed in range(40):
+        given, loss = tanh_network(seed)
+        paper = solve(given, habit)
+        check = tg.check_by_hand(loss, {x[4:]: paper[x] for x in paper if x.startswith(asked)})
+        assert check, f"{seed}: {check}"
+
+
+def test_a_slip_is_found_in_a_step_that_was_not_written_down():
+    given, loss = tanh_network(3)
+    paper = solve(given, slips={"dJ/dz1": lambda x, v: v["dJ/dh1"]})
+    check = tg.check_by_hand(loss, {"w11": paper["dJ/dw11"]})
+    assert "through tanh (node h1) without its local derivative" in str(check)
+
+
+def test_no_cause_is_invented():
+    given, loss = tanh_network(3)
+    check = tg.check_by_hand(loss, {"w11": round(1.37 * solve(given)["dJ/dw11"], 4)})
+    assert str(check).splitlines()[1].startswith("Each path gives")
+
+
+def test_matrices_that_are_rounded_at_every_step():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        x, w1, w2 = (rng.normal(size=shape).round(2) for shape in (3, (3, 3), (2, 3)))
+        h = np.tanh(w1 @ x).round(4)
+        dy = 2 * (w2 @ h).round(4)
+        dz = ((w2.T @ dy).round(4) * (1 - (h * h).round(4))).round(4)
+        w = Tensor(w1, requires_grad=True)
+        loss = ((w2 @ (w @ x).tanh()) ** 2).sum()
+        assert tg.check_by_hand(loss, {w: np.outer(dz, x).round(4)})
+        assert not tg.check_by_hand(loss, {w: np.outer(dz + 0.1, x).round(4)})
+
+
+@pytest.mark.parametrize("n", [5, 32, 1000])
+def test_the_wrong_divisor_of_a_variance_is_named(n):
+    x = Tensor(np.random.default_rng(0).normal(size=(n, 3)), requires_grad=True)
+    share = 2 * (x.data - x.data.mean(0))
+    assert tg.check_by_hand(x.var(0).sum(), {x: share / (n - 1)})
+    hint = str(tg.check_by_hand(x.var(0).sum(), {x: share / n}))
+    assert f"{n - 1}/{n}: 1/n where 1/(n − 1) belongs, with n = {n}" in hint
+    hint = str(tg.check_by_hand(x.var(0, correction=0).sum(), {x: share / (n - 1)}))
+    assert "1/(n − 1) where 1/n belongs" in hint
+
+
+def test_the_wrong_divisor_among_values():
+    xs = [Value(x) for x in (1.0, 2.0, 4.0, 9.0)]
+    variance = sum((x - 4) ** 2 for x in xs) / 3
+    assert "1/n where 1/(n − 1) belongs, with n = 4" in str(
+        tg.check_by_hand(variance, {xs[3]: 2.5})
+    )
+
+
+def test_any_factor_of_a_whole_array_is_named():
+    x = Tensor([1.0, 2.0, 5.0], requires_grad=True)
+    assert "1.3 times too large" in str(tg.check_by_hand((x * x).sum(), {x: 2.6 * x.data}))
+
+
+def test_sides_of_length_one_may_be_left_out_but_not_swapped():
+    b = Tensor(np.zeros((1, 64)), requires_grad=True)
+    true = np.arange(64.0)
+    assert tg.check_by_hand((b * true).sum(), {b: true})
+    assert not tg.check_by_hand((b * true).sum(), {b: true[::-1]})
+    assert "transpose" in str(tg.check_by_hand((b * true).sum(), {b: true[:, None]}))
+
+
+def test_answers_as_text():
+    x = Tensor([1.0, 1.0, 1.0], requires_grad=True)
+    assert tg.check_by_hand((x * [0.5, -0.25, 1 / 3]).sum(), {x: ["0.5", "−1/4", "1/3"]})
+    y = Value(1.0)
+    assert tg.check_by_hand(y / 2, {y: "0.5"})

@@ -1,175 +1,181 @@
-"""Marking gradients that were worked out by hand."""
+"""Marking answers to some of the steps of a calculation.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+Each step is redone from the student's own earlier answers, and the steps that they did not write
+down are filled in. An answer that then agrees has no slip of its own, even if it is far from true.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...engine.node import Node
-from ...errors import DataError
-from ...inspection import Inspection
-from ...ops.arrays import Array, as_array, unwrap
-from ..wording import Readable, first_place, shown
-from .hints import hint
-from .rounding import agrees
+from ...ops.arrays import Array, unwrap
+from ...ops.quiet import quietly
+from .rounding import Habit, habit_of, is_close, is_typed, last_place
+from .steps import Slip, Step
+
+FEWEST_STEPS, MOST_STEPS, MOST_NUMBERS = 20, 1000, 100_000  # how far back a step is redone
+MOST_SLIPS = 40  # with more, one of them would match by chance
+SIGN = Slip("sign", "The sign is wrong.", operator.neg)
+
+Answers = Mapping[Step, Array]
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """One node's gradient, as you gave it and as the engine finds it."""
-
-    node: Node
-    name: str
-    yours: float | Array | None  # None if it is not answered yet
-    expected: float | Array
-    right: bool
+class Mark(NamedTuple):
+    verdict: Literal["right", "follows", "wrong"]
+    agrees: Any = True  # for each element
+    slip: Slip | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class HandCheck(Readable):
-    """The marks. It is true only if every answer is right."""
-
-    answers: list[Answer]  # in the order of the backward pass
-    first_wrong: Node | None
-    message: str
-
-    def __bool__(self) -> bool:
-        return all(answer.right for answer in self.answers)
-
-    def __str__(self) -> str:
-        return self.message
-
-
-def check_by_hand(
-    node: Node,
-    gradients: Mapping[Any, Any],
-    *,
-    rtol: float | None = None,
-    atol: float | None = None,
-    reveal: bool = False,
-) -> HandCheck:
-    """Compare your gradients of `node` with the engine's, and name the first wrong one.
-
-    `gradients` maps nodes, or their labels, to numbers, lists, arrays or nodes. None or `...`
-    stands for an answer that is still to come. Rounded numbers are held to the digits that they
-    show, unless you give a tolerance. A wrong answer gets a hint; `reveal=True` adds the
-    right one, and its working. No `.grad` changes.
-
-    >>> from tinygrad_edu import Value
-    >>> x = Value(3.0, label="x")
-    >>> y = x * x + x.log()
-    >>> check_by_hand(y, {x: 6.33})
-    Right: the gradient of x agrees with the engine's.
-    >>> check_by_hand(y, {x: 6}).first_wrong is x
-    True
-    """
-    graph = Inspection(node)
-    if not isinstance(gradients, Mapping):
-        raise TypeError(
-            "check_by_hand needs a dict from nodes to your gradients, such as {w: 0.5}, not a "
-            f"{type(gradients).__name__}"
-        )
-    if not gradients:
-        raise ValueError("there is nothing to check. Give at least one gradient, as in {w: 0.5}")
-    if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
-        raise ValueError(f"a tolerance must be at least 0, but rtol={rtol} and atol={atol}")
-    given = _by_node(graph, gradients)
-    answers = [_mark(graph, x, given[x], rtol, atol) for x in reversed(graph.order) if x in given]
-    wrong = [answer for answer in answers if not answer.right and answer.yours is not None]
-    lines = _correction(graph, wrong[0], rtol, atol, reveal) if wrong else []
-    lines += _summary(answers, wrong)
-    lines += ["Try again, or pass reveal=True to see the answer."] * (bool(wrong) and not reveal)
-    return HandCheck(answers, wrong[0].node if wrong else None, "\n".join(lines))
+@quietly
+def mark(answers: Answers) -> dict[Step, Mark]:
+    """Each answer is right, or follows from a wrong one, or is wrong, perhaps by a usual slip."""
+    habit = habit_of(answers.values())
+    marks: dict[Step, Mark] = {}
+    right: dict[Step, Array] = {}
+    for step in sorted(answers, key=lambda step: step.order):
+        answer = _Answer(answers[step], habit)
+        if answer.matches(step.true).all() or answer.fits(_Working(step, right)).all():
+            marks[step], right[step] = Mark("right"), answer.value
+        else:
+            marks[step] = _mark_of(step, answer, answers, marks)
+    return marks
 
 
-def _by_node(graph: Inspection, gradients: Mapping[Any, Any]) -> dict[Node, Any]:
-    named: dict[str, list[Node]] = {}
-    for node, name in graph.names.items():
-        named.setdefault(name, []).append(node)
-    given: dict[Node, Any] = {}
-    for key, gradient in gradients.items():
-        if isinstance(key, str):
-            if len(named.get(key, [])) != 1:
-                count = len(named.get(key, [])) or "no"
-                raise ValueError(f"the graph has {count} nodes named {key!r}. Give the node itself")
-            [key] = named[key]
-        elif not isinstance(key, Node):
-            raise TypeError(f"each key must be a node or its label, not {key!r}")
-        elif key not in graph.names:
-            why = (
-                "The result was not computed from it. If you ran the forward pass twice, use the "
-                "nodes of the same run"
-                if key.requires_grad
-                else "It tracks no gradient: make it with requires_grad=True, and outside no_grad"
-            )
-            name = key.label or f"the node that holds {shown(key.raw)}"
-            raise ValueError(f"{name} is not in the graph. {why}")
-        if key in given:
-            raise ValueError(f"the gradient of {graph.names[key]} is given twice")
-        given[key] = gradient
-    return given
-
-
-def _numbers(x: object) -> object:
-    if isinstance(x, list | tuple):
-        return [_numbers(item) for item in x]
-    return unwrap(x)
-
-
-def _is_blank(x: object) -> bool:
-    return any(map(_is_blank, x)) if isinstance(x, list | tuple) else x is None or x is ...
-
-
-def _mark(
-    graph: Inspection, node: Node, given: object, rtol: float | None, atol: float | None
-) -> Answer:
-    name, true = graph.names[node], graph.grad(node)
-    expected = true if type(true) is float else true.copy()
-    if _is_blank(given):
-        return Answer(node, name, None, expected, False)
-    try:
-        yours = as_array(_numbers(given)).copy()
-    except DataError as error:
-        raise DataError(f"the gradient of {name}: {error}") from error
-    if yours.size == np.size(true) == 1:
-        yours = yours.reshape(np.shape(true))
-    right = yours.shape == np.shape(true) and bool(agrees(yours, true, rtol, atol).all())
-    return Answer(node, name, yours if yours.ndim else yours.item(), expected, right)
-
-
-def _correction(
-    graph: Inspection, answer: Answer, rtol: float | None, atol: float | None, reveal: bool
-) -> list[str]:
-    yours, true, where = np.asarray(answer.yours), np.asarray(answer.expected), ""
-    advice = hint(graph, answer.node, yours.astype(float), reveal)
-    if yours.shape != true.shape:
-        mine, theirs = f"shape {yours.shape}", f"shape {true.shape}"
-    else:
-        if true.size > 1:
-            wrong = ~agrees(yours, true, rtol, atol)
-            place = first_place(wrong)
-            where = f", in {wrong.sum()} of {wrong.size} elements. At {list(place)}"
-            yours, true = yours[place], true[place]
-        digits = next((d for d in range(5, 17) if shown(yours, d) != shown(true, d)), 17)
-        mine, theirs = shown(yours, digits), shown(true, digits)
-    verdict = (
-        f"The first wrong gradient, going backwards, is that of {answer.name}{where or ':'} you "
-        f"have {mine}{f', but the engine has {theirs}' * reveal}."
-    )
-    return [verdict, advice] if advice else [verdict]
-
-
-def _summary(answers: list[Answer], wrong: list[Answer]) -> list[str]:
-    right = [answer for answer in answers if answer.right]
-    blank = [answer for answer in answers if answer.yours is None]
-    if len(right) == len(answers):
-        if len(right) == 1:
-            return [f"Right: the gradient of {right[0].name} agrees with the engine's."]
-        return [f"Right: all {len(right)} gradients agree with the engine's."]
-    groups = {"Right": right, "Also off, perhaps as a result": wrong[1:], "Not answered yet": blank}
-    return [
-        f"{title}: {', '.join(answer.name for answer in group[:10])}{', ...' * (len(group) > 10)}."
-        for title, group in groups.items()
-        if group
+def _mark_of(step: Step, answer: "_Answer", answers: Answers, marks: dict[Step, Mark]) -> Mark:
+    working = _Working(step, answers)
+    # There may be a way round a wrong answer: 1 − tanh²(z) needs no h.
+    wrong = [each for each in working.used if marks[each].verdict == "wrong"]
+    ways = (_Working(step, {s: x for s, x in answers.items() if s is not each}) for each in wrong)
+    if (agrees := answer.fits(working)).all() or any(answer.fits(way).all() for way in ways):
+        is_carried = any(marks[each].verdict != "right" for each in working.used)
+        return Mark("follows" if is_carried else "right")
+    guesses = [
+        (slip, x)
+        for slip, x in working.slipped()
+        if (x.shape, x.any()) == (answer.value.shape, answer.value.any())
+        and not np.allclose(x, working.result, 1e-9, 0)
     ]
+    for margin in (0.0, 0.01):  # first to the digits shown
+        if found := [slip for slip, x in guesses if answer.matches(x, margin * np.abs(x)).all()]:
+            # Two slips can give the same number. Any of them may also amount to a factor.
+            rivals = [x.words for x in found if x.kind not in (found[0].kind, "factor")]
+            words = " Or else: ".join([found[0].words, *rivals[:1]])
+            return Mark("wrong", agrees, found[0]._replace(words=words))
+    return Mark("wrong", agrees)
+
+
+class _Working:
+    """One step, redone from the nearest answers behind it."""
+
+    def __init__(self, goal: Step, answers: Answers) -> None:
+        self.goal, self.nearest_first, seen, size = goal, [goal], {goal}, 0
+        self.used: dict[Step, Array] = {}
+        for step in self.nearest_first:
+            size += np.size(step.true)
+            for source in step.inputs:
+                has_room = len(seen) < (MOST_STEPS if size < MOST_NUMBERS else FEWEST_STEPS)
+                if source in answers and answers[source].shape == np.shape(source.true):
+                    self.used[source] = answers[source]
+                elif source not in seen and has_room:
+                    self.nearest_first.append(source)
+                    seen.add(source)
+        self.steps = sorted(seen, key=lambda step: step.order)
+        written = {step: _like(step.true, x) for step, x in self.used.items()}
+        self.values = self._redone({}, written)
+        self.result = np.asarray(self.values.get(goal, goal.true))
+
+    def _redone(self, before: dict[Step, Any], changed: dict[Step, Any]) -> dict[Step, Any]:
+        """The numbers that are not the true ones, once these changes have been carried forward."""
+        values, stale = before | changed, set(changed)
+        for step in self.steps:
+            if step not in changed and not stale.isdisjoint(step.inputs):
+                values[step] = _tried(step.compute, [values.get(x, x.true) for x in step.inputs])
+                stale.add(step)
+        return values
+
+    def slipped(self) -> Iterator[tuple[Slip, Array]]:
+        """What each slip would have given, likeliest first."""
+        goal = self.goal
+        steps = (x for x in self.nearest_first if x.is_backward == goal.is_backward)
+        slips = list(islice(((step, slip) for step in steps for slip in step.slips()), MOST_SLIPS))
+        last = [*goal.last_slips()] or [SIGN]
+        finished = [(slip, np.asarray(slip.compute(self.result))) for slip in last]
+        first = int(goal.is_backward)  # a gradient's sign is the commonest slip of all
+        yield from finished[:first]
+        for step, slip in slips:
+            wrong = _tried(slip.compute, [self.values.get(x, x.true) for x in step.inputs])
+            if np.shape(wrong) == np.shape(step.true):
+                yield slip, np.asarray(self._redone(self.values, {step: wrong})[goal])
+        yield from finished[first:]
+
+    def error(self, habit: Habit) -> Any:
+        """How far the result can move if every step is rounded: |∂f/∂x| · error, summed over x."""
+        errors = {}
+        for step, x in self.used.items():  # more digits may have been kept than were written
+            kept = np.abs(x - step.true) + 10.0**-habit.places
+            errors[step] = np.fmin(kept, 10.0 ** -last_place(x, habit) / 2) * ~is_close(
+                x, step.true
+            )
+        for step in self.steps:
+            value = np.asarray(self.values.get(step, step.true))
+            if value.dtype.kind == "f":
+                inputs = [self.values.get(x, x.true) for x in step.inputs]
+                carried = sum(
+                    _moved(step, inputs, i, errors[source], value)
+                    for i, source in enumerate(step.inputs)
+                    if np.any(errors.get(source, 0))
+                )
+                is_copy = value.any() and any(np.array_equal(abs(x), abs(value)) for x in inputs)
+                errors[step] = carried + (0 if is_copy else habit.error(value, carried == 0))
+        return errors.get(self.goal, 0.0)
+
+
+class _Answer:
+    """A written number or array, and what it can be said to equal."""
+
+    def __init__(self, value: Array, habit: Habit) -> None:
+        self.value, self.is_typed = value, is_typed(value.astype(float))
+        self.places = last_place(value.astype(float), habit)
+        self.habit = Habit(np.nanmax(self.places, initial=2), habit.digits)
+
+    def matches(self, x: Any, slack: Any = 0.0) -> Any:
+        if np.shape(x) != self.value.shape:
+            return np.False_
+        if (close := is_close(self.value, x)).all() or not self.is_typed:
+            return close
+        own = 0.500001 * 10.0**-self.places
+        # The bound on the error is the worst case. In a long sum it would allow anything.
+        most = 0.05 * np.abs(x) + np.where(self.places > 3, 0.005, 0.05)
+        slack = np.fmin(slack, most) + own * (self.places < 2)
+        return np.isfinite(x) & (np.abs(self.value - x) <= np.fmax(own, slack)) | close
+
+    def fits(self, working: _Working) -> Any:
+        # The extra tenth is for rounding twice, from 0.02445 to 0.0245 to 0.025.
+        slack = 1.1 * working.error(self.habit) if self.is_typed else 0.0
+        # Decimals may be shown that were not kept on the way, so any rounding allows 1%.
+        least = 0.01 * np.abs(working.result) * (slack > 0) * (self.places >= 2).any()
+        return self.matches(working.result, np.fmax(slack, least))
+
+
+def _like(true: Any, x: Any) -> Any:
+    return float(x) if type(true) is float else np.asarray(x, np.asarray(true).dtype)
+
+
+def _tried(compute: Callable[..., Any], inputs: list[Any]) -> Any:
+    try:
+        return unwrap(compute(*inputs))
+    except Exception:  # a user's op may refuse numbers that it was never given
+        return np.nan
+
+
+def _moved(step: Step, inputs: list[Any], i: int, error: Any, value: Array) -> Any:
+    """How far an error in input i moves a step. In an array, errors add up or cancel by sign."""
+    shape, most = np.shape(inputs[i]), np.zeros(value.shape)
+    mixed = [np.sign(np.sin(k * np.arange(1, np.size(inputs[i]) + 1) ** 2)) for k in range(1, 5)]
+    for signs in (1.0, -1.0, *(x.reshape(shape) for x in mixed if shape)):
+        nearby = [*inputs[:i], _like(inputs[i], inputs[i] + signs * error), *inputs[i + 1 :]]
+        most = np.fmax(most, np.abs(_tried(step.compute, nearby) - value))
+    return most

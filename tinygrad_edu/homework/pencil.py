@@ -1,0 +1,107 @@
+"""Finding numbers that suit a pencil, by drawing them until none of the objections below holds.
+
+These rules decide which problem an id gets. To change one is to change every student's homework.
+"""
+
+import math
+from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from ..cli.expression import evaluate
+from ..engine.backward import topological_order
+from ..engine.grad_mode import enable_grad
+from ..engine.node import Node
+from ..engine.value import Value
+from ..inspection import Inspection
+from .dice import Dice
+
+# For the smallest number allowed, the largest. If none are found in one range, the next is tried.
+RANGES = {0.05: 50, 0.02: 500, 0.005: 100_000}
+TRIES, TRIES_OF_A_LINE = 60, 20
+KINK_AT_ZERO = ("relu", "leaky_relu", "elu", "abs", "sign")
+KINK_AT_A_TIE = ("maximum", "minimum", "clamp")
+
+Lines = Mapping[str, tuple[str, list[str]]]  # for each result, its formula and the names in that
+Pools = Mapping[str, Sequence[float]]
+
+
+@enable_grad()
+def find_numbers(dice: Dice, lines: Lines, pools: Pools, wanted: list[str]) -> dict[str, Value]:
+    """Every variable and result, by name. The gradients of the `wanted` variables are usable."""
+    for attempt in range(TRIES * len(RANGES)):
+        least, known = [*RANGES][attempt // TRIES], dict[str, Value]()
+        for name, (formula, uses) in lines.items():
+            for turn in range(TRIES_OF_A_LINE):
+                new = {
+                    x: Value(dice.choose(pools[x], x, attempt, turn), x)
+                    for x in uses
+                    if x not in known
+                }
+                result = evaluate(formula, {x: new[x] if x in new else known[x] for x in uses})
+                if result.label:
+                    raise ValueError(f"{name} = {formula} computes nothing")
+                objection = next(_to_values(result, wanted, least), None)
+                if not objection or all(len(pools[x]) == 1 for x in new):
+                    break
+            if objection:
+                objection = f"in {name} = {formula}, {objection}"
+                break
+            result.label = name
+            known |= {**new, name: result}
+        else:
+            if not (objection := next(_to_gradients(result, wanted, least), None)):
+                return known
+    raise ValueError(
+        f"found no numbers that suit a pencil: at the last try, {objection}. Make the problem "
+        "shallower, or give an expression other numbers to choose from"
+    )
+
+
+def downstream(root: Node, wanted: Container[str]) -> list[Any]:
+    """The wanted variables, and all that is computed from them, in forward order."""
+    found: dict[Node | None, None] = {}
+    for node in topological_order(root):
+        if node.label in wanted or any(x in found for x in node.inputs):
+            found[node] = None
+    return list(found)
+
+
+def _size(x: float) -> float:
+    """|x|, rounded so that the last bits of a machine's tanh, or of a sum, decide nothing."""
+    return round(abs(x), 9)
+
+
+def _to_values(result: Value, wanted: list[str], least: float) -> Iterator[str]:
+    if not math.isfinite(result.data):
+        yield f"the result is {result.data}"
+    for node in reversed(downstream(result, wanted)):
+        if node.op is None:
+            continue
+        op, (out, *operands) = node.op, node.saved
+        if not (least <= _size(out) <= RANGES[least] or (out == 0 and 0 in operands)):
+            yield f"{op.name} gives {out:.3g}"
+        gaps = operands if op.name in KINK_AT_ZERO else []
+        gaps = [x - y for x, y in combinations(operands, 2)] if op.name in KINK_AT_A_TIE else gaps
+        if any(_size(gap) < 0.1 for gap in gaps):
+            yield f"{op.name} is at its kink"
+        if len(operands) == 1:
+            slope = _size(op.rules[0](1.0, *node.saved, **node.options))
+            if slope < 3 * least:
+                yield f"{op.name} is flat"
+            if least == max(RANGES) and 0 < _size(slope - 1) < 0.1:  # leaving it out would not show
+                yield f"{op.name} is nearly straight"
+
+
+def _to_gradients(root: Value, wanted: list[str], least: float) -> Iterator[str]:
+    graph, nodes = Inspection(root), downstream(root, wanted)
+    # The loser of a max gets no gradient, nor does what a label of 0 switches off.
+    must_lose = any(node.op and node.op.name in KINK_AT_A_TIE for node in nodes)
+    has_zeros = any(node.data == 0 for node in nodes)
+    if not any(graph.grad(node) for node in nodes if node.is_leaf):
+        yield "every gradient is 0"
+    for node in nodes:
+        size = _size(graph.grad(node))
+        may_be_zero = must_lose or (has_zeros and not node.is_leaf)
+        if node.label and not (least <= size <= RANGES[least] or (size == 0 and may_be_zero)):
+            yield f"the gradient of {node.label} is {graph.grad(node):.3g}"
