@@ -60,7 +60,7 @@ def test_names_are_shown_as_typed():
     names = ("_first", r"$\nonsense$")
     ax = plot.decision_regions(mlp(2), datasets.Dataset(XOR.x, XOR.y, names, names), resolution=5)
     ax.figure.canvas.draw()  # a formula like that would raise
-    assert [text.get_text() for text in ax.get_legend().get_texts()[:2]] == [
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
         "_first",
         r"\$\nonsense\$",
     ]

@@ -87,12 +87,13 @@ def test_probabilities_are_shaded(classes, last):
         assert len(edges) > 2
         for p, points in edges:
             assert model.predict_proba(points)[:, k].min() == pytest.approx(p, abs=0.005)
-    assert "P > 0.9" in [text.get_text() for text in ax.get_legend().get_texts()]
+    assert "P > 0.9" in [text.get_text() for text in ax.artists[0].get_texts()]
 
 
 @pytest.mark.parametrize("model", [models.LinearSVM(2), nn.Linear(2, 1), nn.Linear(2, 2)])
 def test_mere_scores_are_not_shown_as_probabilities(model):
-    assert len(plot.decision_regions(model, OR, margins=False).get_legend().get_texts()) == 2
+    ax = plot.decision_regions(model, OR)
+    assert (band_edges(ax), len(ax.artists)) == ([], 0)
 
 
 @pytest.mark.parametrize("batch", [False, True])
@@ -118,6 +119,19 @@ def test_the_perceptrons_frames_show_w_and_what_is_corrected_next(batch, monkeyp
     assert len(seen[0][2]) == (4 if batch else 1)
     assert len(seen[-1][2]) == 0
     assert "w = ({:g}, {:g})".format(*run.weights[-1][0]) in seen[-1][0]
+
+
+def test_w_is_at_right_angles_to_the_boundary_on_axes_of_very_different_scales(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(Axes, "set_title", lambda ax, *_, **options: drawn.append(ax))
+    model, x = models.Perceptron(2), OR.x * [1000, 1]
+    model.weight.data, model.bias.data = [[0.001, 1.0]], [-0.5]
+    plot.animate(model, models.perceptron_algorithm(model, x, OR.y), x, OR.y)
+    [ax] = drawn
+    arrow = ax.texts[0]
+    tail, head, a, b = ax.transData.transform([arrow.xyann, arrow.xy, (500, 0), (0, 0.5)])
+    assert (head - tail) @ (a - b) == pytest.approx(0, abs=1e-6)
+    assert model([arrow.xy]).item() > 0
 
 
 def test_a_dataframe_names_the_axes():

@@ -20,9 +20,7 @@ def show_update(
 ) -> str:
     """Draw w after i updates, and ring what the next one corrects. Return words for the title."""
     corners = np.array([ax.get_xlim(), ax.get_ylim()]).T
-    sides = corners[1] - corners[0]
-    if sides.max() < 3 * sides.min():
-        ax.set_aspect("equal")  # so that w is seen to be at right angles to the boundary
+    ax.set_aspect(np.divide(*_units(corners)))
     w, b = run.weights[i], run.biases[i]
     if len(model.network) == 1:  # with a basis, w is not an arrow in this plane
         longest = np.linalg.norm(run.weights, axis=-1).max() or 1.0
@@ -45,14 +43,21 @@ def show_update(
     return f":  w = ({', '.join(number(x, 3) for x in w[0])}),  b = {number(b[0], 3)}"
 
 
+def _units(corners: Array) -> Array:
+    """What is equally long on the two axes: 1 and 1, unless that makes the picture a sliver."""
+    sides: Array = corners[1] - corners[0]
+    return np.ones(2) if sides.max() < 3 * sides.min() else sides
+
+
 def _arrow(ax: Axes, corners: Array, z: float, slope: Array, length: float, color: str) -> None:
-    """From the boundary's point nearest to the centre, where z is given, along the slope of z."""
+    """From the boundary's point nearest to the centre, where z is given, at right angles to it."""
     if not length:
         return
     centre, sides = corners.mean(axis=0), corners[1] - corners[0]
     room = (0.5 - LONGEST_ARROW / 2) * sides
-    step = length * slope / np.linalg.norm(slope / sides)
-    tail = centre + np.clip(-z * slope / (slope @ slope), -room - step / 2, room - step / 2)
+    normal = slope * _units(corners) ** 2
+    step = length * normal / np.linalg.norm(normal / sides)
+    tail = centre + np.clip(-z * normal / (slope @ normal), -room - step / 2, room - step / 2)
     look = {"arrowstyle": "-|>", "color": color, "lw": 2, "shrinkA": 0, "shrinkB": 0}
     ax.annotate("", tail + step, tail, arrowprops=look, zorder=5)
     across, up = tail + step * (1 + 0.03 / length)

@@ -1,8 +1,11 @@
 """Which class a model gives to each point of the plane."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -76,7 +79,10 @@ def decision_regions(
             plane.level(ax, across, up, score, 1, style.color(k), "--")
         entries.append(Line2D([], [], color=style.INK, linestyle="--", lw=1, label="margin"))
     if chances is not None:
-        entries += [Patch(fc=(style.INK, a), label=f"P > {p}") for p, a in BANDS.items()]
+        swatches = [Patch(facecolor=(style.INK, strength)) for strength in BANDS.values()]
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (1, 0), "frameon": False}
+        key = Legend(ax, swatches, [f"P > {p}" for p in BANDS], fontsize=9, **place)
+        ax.add_artist(key).set_clip_on(False)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     style.legend(ax, entries, "beside")
     return ax
