@@ -17,7 +17,7 @@ from ..errors import MissingExtra
 from ..nn import Module
 from .data import own_sheet
 from .session import Session
-from .setup import Setup
+from .setup import OF_THE_NETWORK, Setup
 
 if TYPE_CHECKING:
     from .widget import Playground
@@ -50,6 +50,8 @@ def start(
     """The session behind `playground`."""
     if not isinstance(model, Module | None):
         raise TypeError(f"model must be an nn.Module, not a {type(model).__name__}")
+    if model is not None and (idle := sorted(OF_THE_NETWORK & knobs.keys())):
+        raise TypeError(f"{idle[0]} describes a new network, and cannot change your own model")
     setup = Setup.from_link(link).changed(**knobs)
     if x is None and y is None:
         return Session(setup, None, model)

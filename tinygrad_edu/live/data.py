@@ -1,5 +1,6 @@
 """The samples that a set-up asks for: made up, or taken from the columns of a table."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import datasets
+from ..checks.wording import listed
 from ..datasets import Dataset, Standardizer
 from ..datasets.columns import in_order, names_of
 from ..errors import DataError, ShapeError
@@ -88,7 +90,10 @@ class Samples:
             raise DataError(f"the column {text[0]!r:.40} holds text, where numbers are needed")
         table = np.column_stack([column.numbers for column in wanted])  # type: ignore[misc]
         is_full = np.isfinite(table).all(1) & [cell is not None for cell in target.cells]
-        self.note = f"{sheet.note} {_left_out(sheet, [*inputs, target], is_full)}".strip()
+        notes = [sheet.note, _left_out(sheet, [*inputs, target], is_full), _alike(target)]
+        if text := [x.name for x in sheet.columns if x.numbers is None and x is not target]:
+            notes.append(f"Text cannot be an input: {listed([f'{x!r:.30}' for x in text])}.")
+        self.note = " ".join(filter(None, notes))
         if is_full.sum() < LEAST_ROWS:
             raise DataError(
                 f"fewer than {LEAST_ROWS} rows have all the chosen columns. {self.note}"
@@ -168,8 +173,7 @@ def _with_columns(setup: Setup, sheet: Sheet, model: Module | None) -> Setup:
         raise DataError(f"{sheet.name} has only {len(columns)} columns")
     target = setup.target if setup.data == "yours" else -1
     if target < 0:
-        usable = [i for i, x in columns.items() if x.numbers is not None or _has_classes(x)]
-        target = max(usable if usable and sheet.lines else columns)
+        target = max(columns, key=lambda i: (_promise(columns[i]) if sheet.lines else 0, i))
     inputs = [i for i in dict.fromkeys(setup.inputs) if i != target]
     if not inputs or (model is not None and setup.inputs == DATA[setup.data].get("inputs")):
         inputs = [i for i, x in columns.items() if x.numbers is not None and i != target]
@@ -185,6 +189,11 @@ def _with_columns(setup: Setup, sheet: Sheet, model: Module | None) -> Setup:
     return replace(setup, inputs=tuple(inputs), target=target, task=task)
 
 
+def _promise(column: Column) -> int:
+    """How likely it is to be the target: labels most of all, and then measurements."""
+    return 2 * _has_classes(column) if column.numbers is None else not _counts_rows(column)
+
+
 def _has_classes(column: Column) -> bool:
     values = set(column.cells) - {None}
     return 2 <= len(values) <= MOST_CLASSES and all(isinstance(x, str) or not x % 1 for x in values)
@@ -192,6 +201,16 @@ def _has_classes(column: Column) -> bool:
 
 def _counts_rows(column: Column) -> bool:
     return column.numbers is not None and bool((np.diff(column.numbers) == 1).all())
+
+
+def _alike(column: Column) -> str:
+    """Cod and cod may be one class, or may be two. Only the user knows."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(cell for cell in column.cells if isinstance(cell, str)):
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if seen.setdefault(key, label) != label:
+            return f"{seen[key]!r:.30} and {label!r:.30} count as different classes."
+    return ""
 
 
 def _left_out(sheet: Sheet, columns: list[Column], is_full: Array) -> str:

@@ -17,7 +17,7 @@ LESSONS = {
         "The perceptron",
         "One neuron draws a line. Each mistake turns it towards the sample, until none is left. "
         "Press Step to see one sample at a time.",
-        _PERCEPTRON | {"data": "blobs", "noise": 0.7, "rate": 0.003, "seed": 1},
+        _PERCEPTRON | {"data": "blobs", "noise": 0.5, "rate": 0.003, "seed": 2},
     ),
     "xor": Lesson(
         "A perceptron fails on XOR",

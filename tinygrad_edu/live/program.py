@@ -109,7 +109,8 @@ def _loop(run: Run) -> str:
         cost = f"model.loss({output}, tg.tensor(y))"
     else:
         if run.is_own:  # its scores, as a row for each sample
-            output = f"{output}{'.inputs[0]' * run.is_squashed}.reshape(len(x), -1)"
+            output = f"tg.stack({output})" if run.is_scalar else output
+            output += ".inputs[0]" * run.is_squashed + ".reshape(len(x), -1)"
         y += "[:, None]" * (loss.n_outputs == 1 or bool(loss.sign_classes))
         y = f"np.where({y} == {loss.sign_classes}, 1, -1)" if loss.sign_classes else y
         cost = f"F.{loss.function}({output}, {y})"

@@ -15,6 +15,7 @@ from ..checks.watch.spies import reporting_to
 from ..checks.watch.verdict import verdict
 from ..engine.random import Generator, using
 from ..engine.tensor import Tensor
+from ..engine.value import Value
 from ..errors import ShapeError
 from ..inspection.numbers import number
 from ..nn.data import float_dtype, in_mode, spans
@@ -62,6 +63,7 @@ class Run:
         with using(self.random):
             self.network = new_network(setup, self.samples.width, n_classes) if own is None else own
         self.dtype = float_dtype(self.network)
+        self.is_scalar = any(isinstance(p, Value) for p in self.network.parameters())
         self.is_squashed = False  # whether a user's model ends in a sigmoid or a softmax
 
         own_loss = getattr(own, "loss", None)

@@ -62,6 +62,7 @@ PENALTIES = ("none", "L1", "L2")
 
 # These can be turned in the middle of a run. Any other knob starts a new one.
 LIVE = {"optimizer", "rate", "batch", "penalty", "strength", "added", "removed", "axes", "lesson"}
+OF_THE_NETWORK = {"terms", "hidden", "scores", "activation", "init", "dropout"}
 # These describe one table, and mean nothing for another.
 OF_THE_TABLE = ("inputs", "target", "task", "axes", "added", "removed", "lesson")
 

@@ -4,8 +4,10 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -44,7 +46,7 @@ def read_csv(name: str, text: str) -> Sheet:
         raise DataError(f"{name} is larger than {MOST_BYTES / 1e6:g} MB")
     if "\0" in text or "\ufffd" in text:
         raise DataError(f'{name} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8"')
-    text = text.removeprefix("\ufeff")
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))  # é has two spellings
     delimiter = max("\t;|,", key=lambda mark: _regularity(_rows(text[:20_000], mark)))
     header, rows = _header_and_body(name, _rows(text, delimiter))
     width = max(len(row) for row in [header, *rows.values()])
@@ -88,8 +90,9 @@ def _regularity(rows: dict[int, list[str]]) -> int:
 
 def _header_and_body(name: str, rows: dict[int, list[str]]) -> tuple[list[str], dict[int, Any]]:
     """Titles, notes and units come before the samples, and notes and totals after them."""
-    rows = {line: row for line, row in rows.items() if sum(map(bool, row)) > 1}
-    width = max(Counter(map(len, rows.values())).most_common(1) or [(0, 0)])[0]
+    full = [line for line, row in rows.items() if sum(map(bool, row)) > 1]
+    rows = {line: row for line, row in rows.items() if full and full[0] <= line <= full[-1]}
+    width = mode([len(rows[line]) for line in full] or [0])
     starts = (n for n, row in rows.items() if len(row) >= width and any(map(_is_number, row)))
     if (start := next(starts, None)) is None:
         raise DataError(

@@ -43,9 +43,10 @@ class Plane:
         if samples.sheet is None and samples.width == 2:  # so that a circle is round
             reach[:] = reach.max()
         self.low, self.high = (low + high) / 2 - reach, (low + high) / 2 + reach
-        across, up = np.linspace(self.low, self.high, SIDE).T
-        grid = np.stack(np.meshgrid(across, up[::-1]), -1)[: SIDE if samples.width > 1 else 1]
-        self.rows, self.grid = len(grid), run.scaled(self.inputs(grid.reshape(-1, 2)))
+        side = SIDE // 4 + 1 if run.is_scalar else SIDE  # which has a node for each number
+        across, up = np.linspace(self.low, self.high, side).T
+        grid = np.stack(np.meshgrid(across, up[::-1] if samples.width > 1 else [0]), -1)
+        self.shape, self.grid = grid.shape[:2], run.scaled(self.inputs(grid.reshape(-1, 2)))
 
     def places(self, x: Array, y: Array) -> Array:
         return np.column_stack([x[:, self.axes], y])[:, :2]
@@ -69,7 +70,7 @@ class Plane:
 
     def maps(self, values: Array, stride: int = 1) -> Json:
         """Each column of numbers from 0 to 1, as a picture of 16-bit integers."""
-        pictures = values.T.reshape(-1, self.rows, SIDE)[:, ::stride, ::stride]
+        pictures = values.T.reshape(-1, *self.shape)[:, ::stride, ::stride]
         levels = np.nan_to_num(pictures, nan=0.5).clip(0, 1) * 65535
         data = base64.b64encode(levels.round().astype("<u2").tobytes()).decode()
         return {"shape": pictures.shape, "data": data}
@@ -182,7 +183,7 @@ def pictures(plane: Plane, edges: str) -> Json:
         regions = run.loss.shares(z)
     else:
         y = run.samples.y_scale.inverse(z) if run.samples.is_scaled else z
-        regions, curve = plane.shade(y), _finite(y[:, 0]) if plane.rows == 1 else None
+        regions, curve = plane.shade(y), _finite(y[:, 0]) if plane.shape[0] == 1 else None
     layers = layers_of(output, run.network)
     values = [layers[0].numbers[0], *(x.output for x in layers)] if layers else [plane.grid, z]
     matrices = _gradients(run, layers) if edges == "gradients" else [x.numbers[1:] for x in layers]

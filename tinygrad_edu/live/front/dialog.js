@@ -1,16 +1,19 @@
 // The window in front: the stepper, an expression, the program and the link.
 
+import { element } from "./dom.js";
+
 export function dialogActions(root, state, { request, address }) {
   const dialog = root.querySelector("dialog");
   const part = (selector) => dialog.querySelector(selector);
-  const [form, frame, text, copy] = ["form", "iframe", "textarea", "[data-action=copy]"].map(part);
+  const [form, stage, text, copy] = ["form", ".stage", "textarea", "[data-action=copy]"].map(part);
 
   function open(kind, title, about = "") {
     for (const x of dialog.querySelectorAll("[data-for]")) x.hidden = !x.dataset.for.includes(kind);
     dialog.className = kind;
     dialog.ariaLabel = part("h2").textContent = title;
     part(".about").textContent = about;
-    part(".error").textContent = text.value = frame.srcdoc = "";
+    part(".error").textContent = text.value = "";
+    stage.replaceChildren();
     copy.textContent = "Copy";
     dialog.showModal();
   }
@@ -20,7 +23,8 @@ export function dialogActions(root, state, { request, address }) {
     part(".error").textContent = answer.error ?? "";
     part("pre").textContent = answer.text ?? "";
     const theme = `<style>:root { color-scheme: ${root.dataset.theme} }</style>`;
-    frame.srcdoc = (answer.page ?? "") + theme;
+    const frame = { title: "The stepper", sandbox: "allow-scripts", srcdoc: answer.page + theme };
+    stage.replaceChildren(answer.page ? element("iframe", frame) : "");
     text.value = answer.program ?? "";
   }
 

@@ -10,8 +10,10 @@ export async function start(fail) {
 
   worker.onerror = (event) => fail(new Error(event.message ?? "its worker did not load"));
   worker.onmessage = ({ data: { frame, progress, doing, error } }) => {
-    if (error) fail(new Error(error));
-    else if (frame) waiting.shift()(frame);
+    if (error) {
+      worker.onmessage = null; // or a download that ends later would write over the message
+      fail(new Error(error));
+    } else if (frame) waiting.shift()(frame);
     else {
       starting.querySelector("progress").value = progress;
       starting.querySelector("p").textContent = doing;
