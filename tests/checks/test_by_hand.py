@@ -194,13 +194,13 @@ def test_a_wrong_try_gets_a_hint_and_not_the_answer(graph, answer):
     assert "the engine has 19" in str(tg.check_by_hand(loss, {w: answer}, reveal=True))
 
 
-def tanh_network(seed):
+def tanh_network(seed, spread=1):
     """The numbers and the loss of a 2-2-1 network. Every other one has two decimals."""
     rng, names = (
         random.Random(seed),
         ["x1", "x2", "w11", "w12", "w21", "w22", "w31", "w32", "b1", "b2", "b3", "t"],
     )
-    given = {name: round(rng.gauss(0, 1), 2 if seed % 2 else 17) for name in names}
+    given = {name: round(rng.gauss(0, spread), 2 if seed % 2 else 17) for name in names}
     v = {name: Value(x) for name, x in given.items()}
     for i in "12":
         v[f"z{i}"] = v[f"w{i}1"] * v["x1"] + v[f"w{i}2"] * v["x2"] + v[f"b{i}"]
@@ -215,7 +215,7 @@ def tanh_network(seed):
 @pytest.mark.parametrize("habit", ["4 decimals everywhere", "4 digits everywhere"])
 def test_right_work_that_is_rounded_at_every_step(habit, asked):
     for seed in range(40):
-        given, loss = tanh_network(seed)
+        given, loss = tanh_network(seed, spread=1 + seed % 4 // 2)
         paper = solve(given, habit)
         check = tg.check_by_hand(loss, {x[4:]: paper[x] for x in paper if x.startswith(asked)})
         assert check, f"{seed}: {check}"

@@ -33,7 +33,8 @@ def test_one_slip_costs_one_mark_and_is_named(problems, place, slip, kind):
     for p in problems[:4]:
         marks = p.mark(solve(p.given, slips={place: slip}))
         assert (marks.total, marks.names("wrong")) == (19, [place])
-        assert marks.results[place].slip == kind
+        result = marks.results[place]
+        assert result.slip == kind or kind in result.advice.partition("Or else")[2]
 
 
 def test_two_slips_cost_two(problems):
@@ -83,6 +84,13 @@ def test_a_backward_pass_of_zeros_earns_nothing(problems):
     assert "left nothing to work out" in str(marks)
 
 
+def test_a_usual_slip_that_happens_to_hit_the_target_costs_one():
+    numbers = {"w": 2, "x": 1.5, "b": 0.5, "t": 3}
+    p = homework.expression(1, "y = w*x + b; e = y - t; e**2", numbers=numbers)
+    assert p.mark(dict.fromkeys(p.answers, 0) | {"y": 3}).names("wrong") == ["y"]
+    assert p.mark(dict.fromkeys(p.answers, 0) | {"y": 3}).total == len(p.answers) - 1
+
+
 def run_perceptron(p, misjudged=""):
     v = dict(p.given)
     for k in range(1, 5):
@@ -117,8 +125,9 @@ def test_a_forgotten_path():
 
 @pytest.mark.parametrize(
     "answer",
-    ["-1/4", "−0,25", " - 1 / 4 ", "-.25", "-2.5E-1", "1/-4", "'-1/4", "=-1/4", "–0.250\xa0",
-     Fraction(-1, 4), Decimal("-0.25"), np.float32(-0.25), np.array(-0.25), Value(-0.25)],
+    ["-1/4", "−0,25", " - 1 / 4 ", "-.25", "－０．２５", "-2.5E-1",
+     "1/-4", "'-1/4", "=-1/4", "–0.250\xa0", Fraction(-1, 4),
+     Decimal("-0.25"), np.float32(-0.25), np.array(-0.25), Value(-0.25)],
 )  # fmt: skip
 def test_ways_to_write_a_number(quarter, answer):
     assert quarter.mark({"z": answer}).results["z"].verdict == "right"

@@ -151,7 +151,9 @@ def _rows_of(table: Any) -> list[Row]:
     if hasattr(table, "to_dicts"):  # polars
         table = table.to_dicts()
     elif hasattr(table, "columns"):  # pandas, whose index may hold the ids
-        table = table.reset_index(drop=table.index.name in table.columns).to_dict("records")
+        table = table.reset_index(drop=table.index.name in (None, *table.columns)).to_dict(
+            "records"
+        )
     rows = list(table) if isinstance(table, Iterable) else [table]
     if not all(isinstance(row, Mapping) for row in rows):
         raise TypeError(

@@ -18,7 +18,7 @@ from .dice import Dice
 
 # For the smallest number allowed, the largest. If none are found in one range, the next is tried.
 RANGES = {0.05: 50, 0.02: 500, 0.005: 100_000}
-TRIES, TRIES_OF_A_LINE = 60, 20
+TRIES, TRIES_OF_A_BLOCK = 60, 20
 KINK_AT_ZERO = ("relu", "leaky_relu", "elu", "abs", "sign")
 KINK_AT_A_TIE = ("maximum", "minimum", "clamp")
 
@@ -29,33 +29,47 @@ Pools = Mapping[str, Sequence[float]]
 @enable_grad()
 def find_numbers(dice: Dice, lines: Lines, pools: Pools, wanted: list[str]) -> dict[str, Value]:
     """Every variable and result, by name. The gradients of the `wanted` variables are usable."""
+    blocks = _blocks(lines)
     for attempt in range(TRIES * len(RANGES)):
         least, known = [*RANGES][attempt // TRIES], dict[str, Value]()
-        for name, (formula, uses) in lines.items():
-            for turn in range(TRIES_OF_A_LINE):
-                new = {
-                    x: Value(dice.choose(pools[x], x, attempt, turn), x)
-                    for x in uses
-                    if x not in known
-                }
-                result = evaluate(formula, {x: new[x] if x in new else known[x] for x in uses})
-                if result.label:
-                    raise ValueError(f"{name} = {formula} computes nothing")
-                objection = next(_to_values(result, wanted, least), None)
-                if not objection or all(len(pools[x]) == 1 for x in new):
+        for variables, block in blocks:
+            for turn in range(TRIES_OF_A_BLOCK):
+                known |= {x: Value(dice.choose(pools[x], x, attempt, turn), x) for x in variables}
+                if not (objection := next(_work_out(block, known, wanted, least), None)):
                     break
-            if objection:
-                objection = f"in {name} = {formula}, {objection}"
-                break
-            result.label = name
-            known |= {**new, name: result}
+            else:
+                break  # the numbers before this block may be to blame
         else:
-            if not (objection := next(_to_gradients(result, wanted, least), None)):
+            if not (objection := next(_to_gradients(known[[*lines][-1]], wanted, least), None)):
                 return known
     raise ValueError(
         f"found no numbers that suit a pencil: at the last try, {objection}. Make the problem "
         "shallower, or give an expression other numbers to choose from"
     )
+
+
+def _blocks(lines: Lines) -> list[tuple[list[str], Lines]]:
+    """New variables, with the lines that they settle: a unit's weights, with its z and its h."""
+    blocks: list[tuple[list[str], Any]] = []
+    seen = set(lines)
+    for name, (formula, uses) in lines.items():
+        if (new := [x for x in uses if x not in seen]) or not blocks:
+            blocks.append((new, {}))
+        seen.update(new)
+        blocks[-1][1][name] = formula, uses
+    return blocks
+
+
+def _work_out(
+    lines: Lines, known: dict[str, Value], wanted: list[str], least: float
+) -> Iterator[str]:
+    """Add each line's result to what is known, and say what is wrong with its numbers."""
+    for name, (formula, uses) in lines.items():
+        known[name] = result = evaluate(formula, {x: known[x] for x in uses})
+        if result.label:
+            raise ValueError(f"{name} = {formula} computes nothing")
+        result.label = name
+        yield from (f"in {name} = {formula}, {x}" for x in _to_values(result, wanted, least))
 
 
 def downstream(root: Node, wanted: Container[str]) -> list[Any]:

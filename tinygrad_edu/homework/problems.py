@@ -140,7 +140,9 @@ class Problem(Readable):
             x for x in map(self._asked.__getitem__, marks.names("follows")) if is_idle(x, written)
         ]
         made_idle = sum(not (written[x] and is_idle(x, {})) for x in idle)  # ∂J/∂b is always a copy
-        if max(made_idle, 1) * len(marks.names("wrong")) <= len(results) / 2:
+        slips = [results[name].slip for name in marks.names("wrong")]
+        is_bad_luck = len(slips) == 1 and slips != ["other"]  # one usual slip, which gave y = t
+        if is_bad_luck or max(made_idle, 1) * len(slips) <= len(results) / 2:
             return {}
         return {names[x]: results[names[x]]._replace(verdict="idle") for x in idle}
 

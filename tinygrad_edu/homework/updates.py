@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 from ..checks.by_hand.steps import Slip, Step
@@ -43,16 +42,23 @@ def perceptron(
     asked: dict[str, Step] = {}
     spared = dice.choose(range(4), "spared") % max(min(samples, 4), 2)
     for k in range(1, samples + 1):
-        for turn in count():
+        for turn in range(200):
             x = [Step(dice.choose(NUMBERS, "x", k, j, turn)) for j in sides]
             score = _step(_score, bias, *weights, *x, slips=_SCORE_SLIPS)
             y = Step(1.0 if (round(score.true, 9) > 0) == ((k - 1) % 4 == spared) else -1.0)
+            c = _step(_size_of_step, rate, score, y, slips=_STEP_SLIPS)
+            pairs = zip(weights, x, strict=True)
+            updated = [_step(_updated, w, c, each, slips=_UPDATE_SLIPS) for w, each in pairs]
+            # With weights near 0, no later sample could have a score that is clear of 0.
+            is_clear = min(_size(score), 4 * max(map(_size, updated))) >= 0.5
             has_both_classes = k != 2 or y.true != given["y1"].true
-            if (abs(round(score.true, 9)) >= 0.5 and has_both_classes) or turn == 100:
-                break  # after so many turns, the weights leave no choice
-        c = _step(_size_of_step, rate, score, y, slips=_STEP_SLIPS)
-        pairs = zip(weights, x, strict=True)
-        weights = [_step(_updated, w, c, each, slips=_UPDATE_SLIPS) for w, each in pairs]
+            if is_clear and (has_both_classes or turn > 100):  # a large bias may leave no choice
+                break
+        else:
+            raise ValueError(
+                "found no samples that suit a pencil. Try a larger lr, or fewer samples"
+            )
+        weights = updated
         bias = _step(operator.add, bias, c, slips=_UPDATE_SLIPS[:2])
         given |= {**{f"x{k}{j}": x[j - 1] for j in sides}, f"y{k}": y}
         asked |= {f"s{k}": score, f"c{k}": c}
@@ -64,6 +70,10 @@ def perceptron(
 
 def _step(compute: Callable[..., Any], *inputs: Step, slips: list[Slip]) -> Step:
     return Step(compute(*(x.true for x in inputs)), inputs, compute, lambda: slips)
+
+
+def _size(step: Step) -> float:
+    return abs(round(float(step.true), 9))
 
 
 def _score(bias: Any, *numbers: Any) -> Any:

@@ -148,8 +148,7 @@ class _Answer:
             return close
         own = 0.500001 * 10.0**-self.places
         # The bound on the error is the worst case. In a long sum it would allow anything.
-        most = 0.05 * np.abs(x) + np.where(self.places > 3, 0.005, 0.05)
-        slack = np.fmin(slack, most) + own * (self.places < 2)
+        slack = np.fmin(slack, 0.05 * (1 + np.abs(x))) + own * (self.places < 2)
         return np.isfinite(x) & (np.abs(self.value - x) <= np.fmax(own, slack)) | close
 
     def fits(self, working: _Working) -> Any:

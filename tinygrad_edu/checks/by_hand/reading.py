@@ -8,7 +8,7 @@ LONGEST = 100  # characters
 
 _NUMBER = r"[-+]? ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _FRACTION = re.compile(rf"(?:[='] ?)?({_NUMBER})(?: ?/ ?({_NUMBER}))?")
-_AS_TYPED = str.maketrans("−–‐‑,⁄", "----./")
+_AS_TYPED = str.maketrans("−–‐‑－,．⁄／", "-----..//")
 
 
 def read_number(text: str) -> float:

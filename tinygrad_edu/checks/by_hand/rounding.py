@@ -44,10 +44,11 @@ def is_typed(x: Array) -> bool:
 
 
 def habit_of(answers: Iterable[ArrayLike]) -> Habit:
-    """The most places and digits that any of these shows. Without a sign of either, 4 and 3."""
+    """The most places and digits that any of these shows. Without a sign of fewer, 4 of each."""
     x = np.concatenate([[0.0], *map(np.ravel, answers)])
-    places = np.nanmax(shown := decimals(x))
-    return Habit(places if places >= 2 else 4, np.nanmax(shown + _leading(x) + 1, initial=3))
+    places, digits = np.nanmax(shown := decimals(x)), shown + _leading(x) + 1
+    fewest = 3 if np.sum(digits == 3) >= 3 else 4  # one 0.0191 may well have had four decimals
+    return Habit(places if places >= 2 else 4, np.nanmax(digits, initial=fewest))
 
 
 def last_place(answer: Array, habit: Habit) -> Array:
