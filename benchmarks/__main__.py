@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 SUITES = ["steps", "compiled", "models", "scalar", "fitting", "transforms", "layers", "ops"]
-REPORTS = ["startup", "growth", "slips", "tables"]  # these print tables of their own shapes
+REPORTS = ["startup", "growth", "slips", "tables", "playground"]  # these print their own tables
 RUNS = 2  # the libraries take turns, and each keeps its better run
 
 

@@ -30,7 +30,8 @@ async function render({ model, el }) {
       model.send({ id, text });
     });
 
-  el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys for itself
+  // JupyterLab takes the keys for itself, unless the very element that has the focus says not to.
+  el.addEventListener("focusin", ({ target }) => (target.dataset.lmSuppressShortcuts = "true"));
   const address = "http://127.0.0.1:8000/"; // where `make playground` serves the page
   mount(el, files["playground.html"], { ask, address, privacy: "Only your kernel sees it." });
   return () => model.off("msg:custom", hear); // with no more answers, the training stops

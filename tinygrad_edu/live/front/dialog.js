@@ -29,7 +29,8 @@ export function dialogActions(root, state, { request, address }) {
   }
 
   const explain = () => show("expression", Object.fromEntries(new FormData(form)));
-  form.onsubmit = (event) => {
+  form.onsubmit = form.onkeydown = (event) => {
+    if (event.key && event.key !== "Enter") return; // in JupyterLab, Enter does not submit a form
     event.preventDefault();
     explain();
   };

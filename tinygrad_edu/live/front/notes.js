@@ -19,7 +19,7 @@ const IN_GENERAL = {
 export function notesView(root, state, { pick }) {
   const sample = root.querySelector("[name=sample]");
   const weight = root.querySelector("[name=weight]");
-  sample.onchange = () => pick({ sample: Math.round(sample.valueAsNumber || 1) - 1 });
+  sample.oninput = () => sample.value && pick({ sample: Math.round(sample.valueAsNumber) - 1 });
   weight.onchange = () => pick({ weight: weight.value.split(",").map(Number) });
 
   function showFindings({ failure, findings }) {
