@@ -1,0 +1,81 @@
+"""Typical wrong tries: (exercise, text of its solution, what is written instead, the hint)."""
+
+TRIES = {
+    "01": [
+        (1, "s * (1 - s)", "1 - s", "too steep.*chain rule"),
+        (1, "s * (1 - s)", "s * (s - 1)", "slope is positive"),
+        (2, "u: 8, v: -12", "u: -12, v: 8", "the other factor"),
+        (3, "x - lr *", "x -", "Multiply it by lr"),
+        (3, "x - lr", "x + lr", "against the gradient"),
+        (3, "x - lr", "-lr", "next x, not the step"),
+        (4, "other + -1 * self", "self - other", "reflected operator"),
+        (4, "def relu", "def rectify", "lacks relu"),
+    ],
+    "02": [
+        (1, "p: -10", "p: -4", "forgot the path"),
+        (2, '"c", "b"', '"b", "c"', "b comes too early: c"),
+        (3, "1 * 20 + 2 * 10 + 4 * 5", "20", "path"),
+        (4, "source.grad +=", "source.grad =", r"= in place of \+="),
+        (4, "if waiting[source] == 0", "if True", "order is wrong"),
+    ],
+    "03": [
+        (1, "G = 2 * C.data", "G = C.data", "exponent comes down"),
+        (2, "r: [7, 7]", "r: [1, 1]", "too small"),
+        (3, "g - g.mean()", "g", "rule for input 0"),
+        (4, "nn.Parameter(tg.zeros(n_out))", "tg.zeros(n_out, requires_grad=True)", "missing from"),
+    ],
+    "04": [
+        (1, "[-1, -3]", "[1, 3]", "sign"),
+        (2, "<= 0", "< 0", "is that a mistake"),
+        (3, "-2, -2, 3", "-2, -2, 2", r"At \(0, 1\).*above 0"),
+        (4, "x1**2 + x2**2", "x1 * x2", "overlap"),
+    ],
+    "05": [
+        (1, "[0.7, 0.55]", "[0.5, 0.75]", "path"),
+        (2, "0.125, -0.75, 0.625", "-0.125, 0.75, -0.625", "sign"),
+        (3, "tg.exp(z) - t * z", "t * z - tg.exp(z)", "its negative"),
+        (4, "Z - Z.max(axis=1, keepdims=True)", "Z", "overflow"),
+        (4, "- T) / len(X)", "- T)", "150|mean"),
+    ],
+    "06": [
+        (1, "[1, -2]", "[1, -1]", "At s = 2"),
+        (2, '"w": 0.699', '"w": 0.888', "tanh"),
+        (3, "np.diff(slopes, prepend=0)", "slopes", "piece 1"),
+    ],
+    "07": [
+        (1, '"z1": [10, 0]', '"z1": [10, -5]', "(?i)relu"),
+        (2, "0.2", "0.1", "still converges"),
+        (2, "0.2", "2", "already diverges"),
+        (3, "0.003", "0.01", "underfits"),
+        (3, "0.003", "0.0001", "still overfits"),
+        (4, "optimizer.zero_grad()", "pass", "not cleared"),
+        (4, "model.train()", "pass", "ran in eval mode"),
+        (4, "model.eval()", "pass", "Dropout is still on"),
+        (4, "tg.randperm(len(x)).data", "np.arange(len(x))", "Shuffle"),
+        (5, " / (1 - beta2**self.t)", "", "bias correction"),
+    ],
+    "08": [
+        (1, "output[:, 0]", "output", "broadcast"),
+        (2, "((z - mean) ** 2).mean(0)", "z.var(0)", "n - 1"),
+        (2, "mean = z.mean(0)", "mean = z.mean(0).detach()", "graph is cut"),
+        (2, "if self.training", "if True", "In eval mode"),
+        (3, "return g * (", "return (", "forgets g"),
+        (4, "tg.exp(a - out)", "tg.exp(b - out)", "rule for input 0"),
+    ],
+    "09": [
+        (1, "[[4, 6], [5, 5]]", "[[1, 2], [0, 1]]", "the paths add up"),
+        (2, "a + 1,", "a,", "how many places"),
+        (3, "760", "260", "every input channel"),
+        (4, '"w": 9', '"w": 4', "path"),
+    ],
+    "10": [
+        (1, "rule(tangents[source]", "rule(1.0", "is wrong"),
+        (2, "{self} / {other}", "{other} / {self}", "Is this g /"),
+        (3, "tg.where(error < 1, error**2 / 2, error - 0.5)", "min(error, 1)", "be compiled"),
+    ],
+    "11": [
+        (1, "[2, -6]", "[1, -3]", "the paths add up"),
+        (2, "scores + mask", "scores", "Mask the scores"),
+        (2, "/ d**0.5", "/ numbers**0.5", "smaller d"),
+    ],
+}
