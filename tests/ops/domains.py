@@ -231,6 +231,7 @@ DOMAINS = {
     "amin": EXTREME,
     "argmax": FIRST_EXTREME,
     "argmin": FIRST_EXTREME,
+    "argsort": along_dim(TIED),
     "max": FIRST_EXTREME,
     "min": FIRST_EXTREME,
     "prod": along_dim(TIED, keepdim=BOOLEAN),

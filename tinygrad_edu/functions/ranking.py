@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..ops import reductions
 from ..ops.arrays import is_node, numbers
 from ..ops.numeric import Data, Numeric
 from ..ops.quiet import quietly
@@ -21,8 +22,9 @@ def argsort(x: Any, dim: int = -1, descending: bool = False, stable: bool = True
     """
     array = numbers(x)
     dim = one_dim(dim, array.ndim)
-    order = np.argsort(np.flip(array, dim) if descending else array, dim, kind="stable")
-    order = array.shape[dim] - 1 - np.flip(order, dim) if descending else order
+    way = along(dim, slice(None, None, -1 if descending else 1))
+    order = reductions.argsort(array[way], dim=dim)[way]
+    order = array.shape[dim] - 1 - order if descending else order
     return x.wrap(order) if is_node(x) else order
 
 

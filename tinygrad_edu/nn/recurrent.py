@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..engine.interpreter import interpreting
 from ..engine.tensor import Tensor
 from ..errors import ShapeError
+from ..functions.shaping import chunk
+from ..ops.elementary import sigmoid, tanh
 from ..ops.indexing import index
 from ..ops.numeric import Data
 from ..ops.products import linear
 from ..ops.recurrent import rnn_relu, rnn_tanh
 from ..ops.shapes import cat, stack
+from ..transforms.reverse import as_one_op
 from .functional.arguments import as_node
 from .functional.layers import dropout
 from .layers import check_sizes, initial_weights
@@ -28,16 +32,16 @@ State = list[Tensor]  # [h], or [h, c] in an LSTM
 
 def _lstm_step(drive: Tensor, state: State, weight: Tensor) -> State:
     h, c = state
-    i, f, g, o = (drive + linear(h, weight)).chunk(4, -1)
-    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
-    return [o.sigmoid() * c.tanh(), c]
+    i, f, g, o = chunk(drive + linear(h, weight), 4, -1)
+    c = sigmoid(f) * c + sigmoid(i) * tanh(g)
+    return [sigmoid(o) * tanh(c), c]
 
 
 def _gru_step(drive: Tensor, state: State, weight: Tensor, *bias: Tensor) -> State:
     (h,) = state
-    (xr, xz, xn), (hr, hz, hn) = drive.chunk(3, -1), linear(h, weight, *bias).chunk(3, -1)
-    new = (xn + (xr + hr).sigmoid() * hn).tanh()
-    return [new + (xz + hz).sigmoid() * (h - new)]
+    (xr, xz, xn), (hr, hz, hn) = chunk(drive, 3, -1), chunk(linear(h, weight, *bias), 3, -1)
+    new = tanh(xn + sigmoid(xr + hr) * hn)
+    return [new + sigmoid(xz + hz) * (h - new)]
 
 
 _STEPS: dict[str, Callable[..., State]] = {
@@ -46,6 +50,27 @@ _STEPS: dict[str, Callable[..., State]] = {
     "lstm": _lstm_step,
     "gru": _gru_step,
 }
+
+
+def _unroll(drive: Tensor, state: State, *weights: Tensor, kind: str, way: int) -> list[Tensor]:
+    """Every step's h, stacked, and then the last state. `way` is -1 to read backwards."""
+    seen = []
+    for t in range(len(drive))[::way]:
+        state = _STEPS[kind](index(drive, pattern=(t,)), state, *weights)
+        seen.append(state[0])
+    return [stack(*seen[::way], dim=0), *state]
+
+
+@as_one_op
+def _all_steps(drive: Tensor, state: Tensor, *weights: Tensor, **options: Any) -> Tensor:
+    seen, *last = _unroll(drive, list(state), *weights, **options)
+    return cat(seen, stack(*last, dim=0), dim=0)
+
+
+def _at_once(drive: Tensor, state: State, *weights: Tensor, **options: Any) -> list[Tensor]:
+    """The same as one op, since a compiled call takes time to check each op that it applies."""
+    found = _all_steps(drive, stack(*state, dim=0), *weights, **options)
+    return [found[: len(drive)], *found[len(drive) :]]
 
 
 def _checked(nonlinearity: str) -> str:
@@ -138,16 +163,16 @@ class _Layers(_Recurrent):
         batch = x.shape[:1] if swapped else x.shape[1:-1]
         runs = self.num_layers * len(self._directions())
         first, last = self._first_state(x, hx, (runs, *batch, self.hidden_size)), list[State]()
-        x, step = x.transpose(0, 1) if swapped else x, _STEPS[self.nonlinearity]
+        x = x.transpose(0, 1) if swapped else x
+        # The compiler must count the ops of a very long sequence, to refuse it in good time.
+        unroll = _at_once if interpreting() and len(x) <= 5000 else _unroll
         for layer in range(self.num_layers):
             x, sides = dropout(x, self.dropout, self.training and layer > 0), []
             for direction in self._directions():
                 drive, weights = self._drive(x, f"_l{layer}{direction}")
-                state, seen, way = [part[len(last)] for part in first], [], -1 if direction else 1
-                for t in range(len(x))[::way]:
-                    state = step(index(drive, pattern=(t,)), state, *weights)
-                    seen.append(state[0])
-                sides.append(stack(*seen[::way], dim=0))
+                state, way = [part[len(last)] for part in first], -1 if direction else 1
+                seen, *state = unroll(drive, state, *weights, kind=self.nonlinearity, way=way)
+                sides.append(seen)
                 last.append(state)
             x = cat(*sides, dim=x.ndim - 1) if self.bidirectional else sides[0]
         h, *c = (stack(*parts, dim=0) for parts in zip(*last, strict=True))

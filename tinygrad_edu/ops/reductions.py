@@ -125,6 +125,7 @@ amin = ArrayOp("amin", smallest, _share_ties, integers=True, kind="selection")
 
 argmax = ArrayOp("argmax", lambda x, dim, keepdim: x.argmax(dim, keepdims=keepdim), integers=True)
 argmin = ArrayOp("argmin", lambda x, dim, keepdim: x.argmin(dim, keepdims=keepdim), integers=True)
+argsort = ArrayOp("argsort", lambda x, dim: x.argsort(dim, kind="stable"), integers=True)
 
 
 def _first_wins(name: str, extreme: Op, position: Op) -> Op:

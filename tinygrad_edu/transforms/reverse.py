@@ -16,7 +16,8 @@ from ..engine.node import Node
 from ..engine.shares import Operands, as_saved, operands_as_nodes
 from ..engine.sums import NOTHING, Grads
 from ..errors import GraphError
-from ..ops.arrays import unwrap
+from ..ops import JointOp, Op
+from ..ops.arrays import is_node, unwrap
 from ..ops.quiet import has_nan
 from . import batch
 from .calls import Argnums, Call, Function, shaped_like, variable
@@ -51,6 +52,20 @@ def pull_back(
     else:
         grads = backpropagate(order, g, operands_of, ends)
     return {node: total for node, total in grads.items() if total is not NOTHING}
+
+
+def as_one_op(f: Function) -> Op:
+    """A function of arrays as a single op, whose rule runs f again and walks back through it."""
+
+    def rule(g: Any, out: Any, *operands: Any, **options: Any) -> list[Any]:
+        call = Call(f, range(len(operands)), operands, options)
+        operands_of = operands_as_nodes if any(map(is_node, operands)) else as_saved
+        grads = pull_back(between(call.variables, *call.outputs), g, operands_of, call.variables)
+        return [grads[x] for x in call.variables]
+
+    op = JointOp(f.__name__, f, rule)
+    op.builtin = True
+    return op
 
 
 def gradients(

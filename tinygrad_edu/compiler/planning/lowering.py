@@ -83,6 +83,21 @@ def _cumsum(low: Lowering, out: Form, x: Tracer, dim: int) -> Any:
     return x
 
 
+def _argsort(low: Lowering, out: Form, x: Any, dim: int) -> Any:
+    """A bitonic network: in each of its log² n rounds, every element is compared with a partner."""
+    places, x = np.arange(x.shape[dim]), x.swapaxes(dim, -1)
+    order = np.broadcast_to(places, x.shape)
+    for k in range((len(places) - 1).bit_length()):
+        for bits in (2 ** (k + 1) - 1, *[2**j for j in reversed(range(k))]):
+            partner = np.where(places ^ bits < len(places), places ^ bits, places)
+            y, other = x[..., partner], order[..., partner]
+            is_tie = (x == y) | ((x != x) & (y != y))  # NaN comes last
+            is_before = where(is_tie, other < order, (y < x) | (x != x))
+            swaps = is_before == (places < partner)
+            x, order = where(swaps, y, x), where(swaps, other, order)
+    return order.swapaxes(dim, -1)
+
+
 def _cat(low: Lowering, out: Form, *parts: Any, dim: int) -> View:
     pieces = []
     for x, stop in zip(parts, accumulate(x.shape[dim] for x in parts), strict=True):
@@ -129,6 +144,7 @@ LOWERINGS: dict[Op, Callable[..., Any]] = {
     reductions.prod: lambda low, out, x, dim, keepdim: _reduce("prod", low, out, x, (dim,), True),
     reductions.argmax: partial(_position, reductions.amax),
     reductions.argmin: partial(_position, reductions.amin),
+    reductions.argsort: _argsort,
     reductions.cumsum: _cumsum,
     products.matmul: _matmul,
     checks.require: lambda low, out, ok, x, complaint: low.check(ok, complaint),
