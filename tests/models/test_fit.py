@@ -157,9 +157,10 @@ def interrupting(parameters, lr):
 @pytest.mark.parametrize(
     ("optimizer", "error"), [(optim.SGD, tg.DivergenceError), (interrupting, KeyboardInterrupt)]
 )
-def test_a_fit_that_is_undone_keeps_the_scaling_of_the_weights(optimizer, error):
+@pytest.mark.parametrize(("lr", "epochs"), [(3, 20), (1e30, 200)])
+def test_a_fit_that_fails_leaves_the_model_as_it_was(optimizer, error, lr, epochs):
     model = models.LinearRegression(CARS.x.shape[1]).fit(*CARS)
     before = model.predict(CARS.x)
     with pytest.raises(error):
-        model.fit(*CARS, optimizer=optimizer, lr=3, epochs=20, batch_size=None)
+        model.fit(CARS.x * 2, -CARS.y, optimizer=optimizer, lr=lr, epochs=epochs, batch_size=None)
     np.testing.assert_array_equal(model.predict(CARS.x), before)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..datasets.columns import in_order
-from ..engine.tensor import Tensor
 from ..errors import ShapeError
 from ..nn import Module
+from ..nn.data import float_dtype
 from ..nn.functional.arguments import as_node
-from ..ops.arrays import numbers
+from ..ops.arrays import shape_of
 
 BUFFERS = ("x_mean", "x_std", "y_mean", "y_std", "names")
 
@@ -51,21 +51,26 @@ class Remembering(Module):
             )
 
     @contextmanager
-    def unless_it_fails(self, errors: Any = (ValueError, TypeError)) -> Iterator[None]:
-        """After such an error, remember just what was remembered before."""
+    def unless_it_fails(self) -> Iterator[None]:
+        """After bad input, remember just what was remembered before."""
         before = {name: getattr(self, name) for name in BUFFERS}
         try:
             yield
-        except errors:
+        except (ValueError, TypeError):
             self.remember(**before)
             raise
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """Forget everything, to learn a new table. Weights are never left without a scaling."""
-        with self.unless_it_fails(BaseException):
-            self.remember(**dict.fromkeys(BUFFERS))
+        """Forget the table, to learn a new one. If that fails, go back to the old weights too,
+        since weights make sense only with their own table's scaling."""
+        before = self.state_dict()
+        self.remember(**dict.fromkeys(BUFFERS))
+        try:
             yield
+        except BaseException:
+            self.load_state_dict(before)
+            raise
 
     def standardized(self, x: Any) -> Any:
         """x as the network sees it."""
@@ -87,12 +92,9 @@ class Remembering(Module):
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
         """As for any module. The model comes to remember what the saved one did."""
-        dtypes = [p.dtype for p in self.parameters()] or [np.float64]
         with self.unless_it_fails():
             for name in [name for name in BUFFERS if strict or name in state]:
-                dtype = np.uint8 if name == "names" else dtypes[0]
-                blank = (
-                    Tensor(np.zeros(numbers(state[name]).shape, dtype)) if name in state else None
-                )
+                dtype = np.uint8 if name == "names" else float_dtype(self)
+                blank = np.zeros(shape_of(state[name]), dtype) if name in state else None
                 self.remember(**{name: blank})
             super().load_state_dict(state, strict)
