@@ -171,7 +171,7 @@ def unbind(x: Data, dim: int = 0) -> tuple[Any, ...]:
     (array([1, 3]), array([2, 4]))
     """
     x, dim = as_array(x), one_dim(dim, len(shape_of(x)))
-    return tuple(x[shapes.along(dim, i)] for i in range(x.shape[dim]))
+    return tuple(indexing.index(x, pattern=shapes.along(dim, i)) for i in range(x.shape[dim]))
 
 
 def split(x: Data, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, ...]:
@@ -189,7 +189,8 @@ def split(x: Data, split_size: int | Sequence[int], dim: int = 0) -> tuple[Any, 
         fits, edges = split_size > 0, [*range(0, total, split_size or 1), total]
     if not fits:
         raise ShapeError(f"cannot split {total} elements into pieces of size {split_size}")
-    return tuple(x[shapes.along(dim, slice(*piece))] for piece in pairwise(edges))
+    pieces = [shapes.along(dim, slice(*piece)) for piece in pairwise(map(operator.index, edges))]
+    return tuple([indexing.index(x, pattern=piece) for piece in pieces])
 
 
 def chunk(x: Data, chunks: int, dim: int = 0) -> tuple[Any, ...]:
