@@ -23,6 +23,7 @@ class PerceptronRun:
     weights: list[Array] = field(default_factory=list)
     biases: list[Array] = field(default_factory=list)
     snapshots: list[dict[str, Array]] = field(default_factory=list)  # the same, as state dicts
+    corrected: list[Array] = field(default_factory=list)  # the rows of x behind each update
 
     @property
     def converged(self) -> bool:
@@ -85,6 +86,7 @@ def perceptron_algorithm(
 
         if not batch:  # the first mistake after the last one that was corrected, wrapping round
             mistakes = last = mistakes[np.searchsorted(mistakes, last, "right") % len(mistakes)]
+        run.corrected.append(samples.raw[np.atleast_1d(mistakes)])
         optimizer.zero_grad()
         F.perceptron_loss(z[mistakes], signs[mistakes], reduction="sum").backward()
         optimizer.step()

@@ -17,7 +17,7 @@ from ..datasets.dataset import Dataset
 from ..models import LinearClassifier, PerceptronRun
 from ..nn import Module
 from ..ops.numeric import Data
-from . import plane, style
+from . import style
 from .perceptron import show_update
 from .regions import decision_regions, usual_resolution
 
@@ -81,7 +81,7 @@ def animate(
         decision_regions(model, x, y, margins=margins, resolution=resolution, ax=ax)
         title = f"{unit} {times[i]} of {times[-1]}"
         if isinstance(history, PerceptronRun) and isinstance(model, LinearClassifier):
-            title += show_update(ax, model, history, i, plane.samples(x, y, model))
+            title += show_update(ax, model, history, i)
         ax.set_title(title, loc="left", fontsize=10)
         canvas.draw()
         figure.set_layout_engine("none")  # keep the first frame's layout, so that nothing jitters

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..datasets import Dataset
 from ..inspection.numbers import number
 from ..models import LinearClassifier, PerceptronRun
 from ..nn.data import outputs
@@ -15,9 +14,7 @@ from . import style
 LONGEST_ARROW = 0.3  # of the picture's side, for the largest w of the run
 
 
-def show_update(
-    ax: Axes, model: LinearClassifier, run: PerceptronRun, i: int, data: Dataset
-) -> str:
+def show_update(ax: Axes, model: LinearClassifier, run: PerceptronRun, i: int) -> str:
     """Draw w after i updates, and ring what the next one corrects. Return words for the title."""
     corners = np.array([ax.get_xlim(), ax.get_ylim()]).T
     ax.set_aspect(np.divide(*_units(corners)))
@@ -35,7 +32,8 @@ def show_update(
         "linewidths": 2,
         "zorder": 4,
     }
-    rings = ax.scatter(*data.x[_corrected(model, run, i, data)].T, label="corrected next", **ring)
+    corrected = run.corrected[i] if i < run.updates else np.zeros((0, 2))
+    rings = ax.scatter(*corrected.T, label="corrected next", **ring)
     legend = ax.get_legend()
     style.legend(ax, [*filter(None, legend.legend_handles if legend else ()), rings], "beside")
     if w.size > 3:
@@ -62,20 +60,3 @@ def _arrow(ax: Axes, corners: Array, z: float, slope: Array, length: float, colo
     ax.annotate("", tail + step, tail, arrowprops=look, zorder=5)
     across, up = tail + step * (1 + 0.03 / length)
     ax.text(across, up, "w", color=color, weight="bold", ha="center", va="center")
-
-
-def _corrected(model: LinearClassifier, run: PerceptronRun, i: int, data: Dataset) -> Array:
-    """The one mistake x for which Δw = Δb · x; or after an update on a batch, all the mistakes."""
-    if i == run.updates:
-        return np.array([], int)
-    signs = model.signs(model.class_numbers(data.y))
-    mistakes = np.flatnonzero(~(signs * outputs(model, data.x) > 0).all(axis=1))
-    rates = np.abs(np.diff(run.biases, axis=0)).max(axis=1)
-    if not np.allclose(rates, rates[0], 1e-3):  # a single sample always moves b by lr
-        return mistakes
-    features = outputs(model, data.x, lambda x: model.network[:-1](model.standardized(x)))
-    dw, db = (history[i + 1] - history[i] for history in (run.weights, run.biases))
-    alone = [
-        s for s in mistakes if np.allclose(dw, np.outer(db, features[s]), 1e-3, 1e-5 * rates[0])
-    ]
-    return np.array(alone or mistakes, int)
