@@ -123,7 +123,8 @@ def maker(setup: Setup) -> partial[Dataset]:
 
 def own_sheet(x: Any, y: Any = None, model: Module | None = None) -> Sheet:
     """A user's arrays, frame or Dataset. The target is the last column."""
-    names, target = names_of(x), getattr(y, "name", None) or "y"
+    names, title = names_of(x), getattr(y, "name", "")
+    target = (isinstance(title, str) and title) or "y"
     if isinstance(x, Dataset) and y is None:
         names, y = list(x.feature_names), x.y
         if x.y.dtype.kind == "f":
@@ -158,7 +159,7 @@ def own_sheet(x: Any, y: Any = None, model: Module | None = None) -> Sheet:
     names = names or [feature_name(i) for i in range(table.shape[1])]
     columns = [Column(name, a.tolist(), a) for name, a in zip(names, table.T, strict=True)]
     numbers = None if is_text else targets[:].astype(float).reshape(-1)
-    return Sheet("your data", [*columns, Column(str(target), cells, numbers)])
+    return Sheet("your data", [*columns, Column(target, cells, numbers)])
 
 
 def _as_numbers(labels: Any) -> Array:

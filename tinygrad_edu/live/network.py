@@ -59,15 +59,11 @@ class Loss:
     n_outputs: int
 
     def __post_init__(self) -> None:
-        allowed = {max(self.n_classes, 1), 1 if self.n_classes == 2 else None} - {None}
-        if self.n_outputs not in allowed:
-            task = (
-                f"{self.n_classes} classes need" if self.n_classes else "predicting a number needs"
-            )
-            raise ShapeError(
-                f"the model has {self.n_outputs} outputs, but {task} "
-                + " or ".join(sorted(map(str, allowed)))
-            )
+        needed = max(self.n_classes, 1)
+        if self.n_outputs != needed and (self.n_classes, self.n_outputs) != (2, 1):
+            task = f"{self.n_classes} classes need" if self.n_classes else "one number needs"
+            hint = '. To predict a number, pass task="number"' * (self.n_outputs == 1)
+            raise ShapeError(f"the model has {self.n_outputs} outputs, but {task} {needed}{hint}")
 
     @property
     def function(self) -> str:

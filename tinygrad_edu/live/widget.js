@@ -18,15 +18,15 @@ async function render({ model, el }) {
 
   // Every view of the widget hears every answer, so each message has an id.
   const waiting = new Map();
-  const hear = ({ id, frame }) => {
-    waiting.get(id)?.(frame);
-    waiting.delete(id);
+  const hear = ({ id, frame, isLast }) => {
+    waiting.get(id)?.(frame, isLast);
+    if (isLast) waiting.delete(id);
   };
   model.on("msg:custom", hear);
-  const ask = (text) =>
+  const ask = (text, meanwhile) =>
     new Promise((resolve) => {
       const id = Math.random().toString(36);
-      waiting.set(id, resolve);
+      waiting.set(id, (frame, isLast) => (isLast ? resolve : meanwhile)(frame));
       model.send({ id, text });
     });
 

@@ -14,6 +14,7 @@ export function dialogActions(root, state, { request, address }) {
     part(".about").textContent = about;
     part(".error").textContent = text.value = "";
     stage.replaceChildren();
+    text.wrap = kind === "program" ? "off" : "soft";
     copy.textContent = "Copy";
     dialog.showModal();
   }

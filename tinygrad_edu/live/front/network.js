@@ -78,12 +78,12 @@ export function networkView(root, state, { pick, redraw }) {
     const weights = allWeights();
     // Weights keep one scale, so that they are seen to grow. Gradients fill the scale as they fade.
     const largest = Math.max(...weights.map((weight) => Math.abs(valueOf(weight))));
-    const top = Math.max(largest, state.edges === "weights" ? 2 : 1e-300);
+    const top = Math.max(largest, state.edges === "weights" ? 1 : 1e-300);
     for (const weight of weights) {
       const value = valueOf(weight);
       const depth = Math.sqrt(Math.abs(value) / top);
       trace(pen, weight);
-      pen.globalAlpha = value ? 0.15 + 0.8 * depth : 1;
+      pen.globalAlpha = value ? 0.2 + 0.7 * depth : 1;
       if (value === null) stroke(pen, colours.alarm, 2, [2, 3]);
       else if (value === 0) stroke(pen, colours.line, 1, [4, 4]);
       else stroke(pen, value > 0 ? colours.positive : colours.negative, 0.6 + 3.8 * depth ** 2);

@@ -1,5 +1,8 @@
 // What the three pictures share: a sharp canvas, the theme's colours, and maps as pixels.
 
+// Our pixels are made on the CPU, and a classroom's computer may have no GPU to send them to.
+const ON_THE_CPU = { willReadFrequently: true };
+
 export function palette(root) {
   const style = getComputedStyle(root);
   const read = (name) => style.getPropertyValue(`--${name}`).trim();
@@ -12,9 +15,10 @@ export function palette(root) {
 /** Clear the canvas, and give it a pixel for each of the screen's. */
 export function surface(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  const pen = canvas.getContext("2d");
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+  const pen = canvas.getContext("2d", ON_THE_CPU);
+  const [across, down] = [width, height].map((length) => Math.round(length * devicePixelRatio));
+  if (canvas.width === across && canvas.height === down) pen.reset();
+  else Object.assign(canvas, { width: across, height: down });
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "13px system-ui, sans-serif";
   pen.textBaseline = "middle";
@@ -52,8 +56,11 @@ export function mix(from, to, share) {
 
 /** Python's maps: for each, rows × columns levels from 0 to 65535. */
 export function unpack({ shape: [count, rows, columns], data }) {
-  const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-  const levels = new Uint16Array(bytes.buffer);
+  const bytes = atob(data);
+  const levels = new Uint16Array(bytes.length / 2);
+  for (let i = 0; i < levels.length; i++) {
+    levels[i] = bytes.charCodeAt(2 * i) + 256 * bytes.charCodeAt(2 * i + 1);
+  }
   const size = rows * columns;
   const part = (i) => levels.subarray(i * size, (i + 1) * size);
   return Array.from({ length: count }, (_, i) => ({ rows, columns, levels: part(i) }));
@@ -62,15 +69,18 @@ export function unpack({ shape: [count, rows, columns], data }) {
 /** A map's levels at side × side places, between its own, from 0 to 1. */
 function enlarged({ rows, columns, levels }, side) {
   const large = new Float32Array(side * side);
+  const line = new Float32Array(columns);
   for (let y = 0; y < side; y++) {
     const v = ((y + 0.5) / side) * (rows - 1);
-    const [upper, lower, down] = [Math.floor(v) * columns, Math.ceil(v) * columns, v % 1];
+    const [upper, lower] = [Math.floor(v) * columns, Math.ceil(v) * columns];
+    const down = v - Math.floor(v);
+    for (let c = 0; c < columns; c++) {
+      line[c] = (levels[upper + c] * (1 - down) + levels[lower + c] * down) / 65535;
+    }
     for (let x = 0; x < side; x++) {
-      const u = ((x + 0.5) / side) * (columns - 1);
+      const u = (x + 0.5) * ((columns - 1) / side);
       const left = Math.floor(u);
-      const a = levels[upper + left] * (1 - down) + levels[lower + left] * down;
-      const b = levels[upper + left + 1] * (1 - down) + levels[lower + left + 1] * down;
-      large[y * side + x] = (a + (b - a) * (u - left)) / 65535;
+      large[y * side + x] = line[left] + (line[left + 1] - line[left]) * (u - left);
     }
   }
   return large;
@@ -90,32 +100,40 @@ function ramp(card, hue, palest, deepest) {
   return ramps.get(key);
 }
 
-function picture(side, pixelAt) {
-  const pixels = new Uint32Array(side * side).map((_, i) => pixelAt(i));
-  const canvas = new OffscreenCanvas(side, side);
-  const image = new ImageData(new Uint8ClampedArray(pixels.buffer), side);
-  canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas;
+const sketches = new Map();
+
+/** A canvas of these pixels, which lasts until the next picture of that size. */
+function picture(side, pixels) {
+  if (!sketches.has(side)) {
+    sketches.set(side, new OffscreenCanvas(side, side).getContext("2d", ON_THE_CPU));
+  }
+  const pen = sketches.get(side);
+  pen.putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), side), 0, 0);
+  return pen.canvas;
 }
 
 /** Blue above the middle, and orange below it. */
 export function signedPicture(map, side, colours, deepest) {
   const levels = enlarged(map, side);
   const [below, above] = colours.classes.slice(0, 2).map((x) => ramp(colours.card, x, 0, deepest));
-  return picture(side, (i) => {
+  const pixels = new Uint32Array(side * side);
+  for (let i = 0; i < pixels.length; i++) {
     const depth = Math.round(Math.abs(2 * levels[i] - 1) * SHADES);
-    return (levels[i] < 0.5 ? below : above)[depth];
-  });
+    pixels[i] = (levels[i] < 0.5 ? below : above)[depth];
+  }
+  return picture(side, pixels);
 }
 
 /** Each place has the colour of the highest map, which is palest at the level `even`. */
 export function regionsPicture(maps, side, colours, even) {
   const levels = maps.map((map) => enlarged(map, side));
   const hues = maps.map((_, k) => ramp(colours.card, colours.classes[k], 0.1, 0.5));
-  return picture(side, (i) => {
+  const pixels = new Uint32Array(side * side);
+  for (let i = 0; i < pixels.length; i++) {
     let best = 0;
     for (let k = 1; k < levels.length; k++) if (levels[k][i] > levels[best][i]) best = k;
     const band = Math.floor(((levels[best][i] - even) / (1 - even)) * BANDS);
-    return hues[best][(Math.max(0, band) * SHADES) / BANDS];
-  });
+    pixels[i] = hues[best][Math.max(0, band) * (SHADES / BANDS)];
+  }
+  return picture(side, pixels);
 }

@@ -101,7 +101,7 @@ export function planeView(root, state, { send, pick, redraw }) {
   }
 
   function drawRegions(pen, { frame, scene, pointed }, colours) {
-    const side = Math.min(Math.round(box.width), 400);
+    const side = 300;
     const maps = unpack(frame.regions);
     const neuron = pointed?.neuron && frame.neurons[pointed.neuron[0]];
     const map = neuron && unpack(neuron)[pointed.neuron[1]];

@@ -10,7 +10,10 @@ import { planeView } from "./plane.js";
 
 const FRAME_TIME = 1000 / 30; // so that a quick machine does not learn too fast to watch
 
-/** The host's `ask` takes a message and promises a frame, both as JSON. `onLink` hears each link. */
+/**
+ * The host's `ask(message, meanwhile)` promises a frame; both are JSON. It may train on for a while
+ * first, and give those frames to `meanwhile`. `onLink` hears the link of each new set-up.
+ */
 export function mount(parent, markup, { ask, address, privacy, onLink }) {
   parent.innerHTML = markup;
   const root = parent.querySelector(".tg-playground");
@@ -27,10 +30,23 @@ export function mount(parent, markup, { ask, address, privacy, onLink }) {
   async function request(name, values = {}) {
     const { frame, edges, pick, isPlaying } = state;
     const view = { version: frame?.version ?? 0, edges, pick, reading: !isPlaying };
-    const slow = setTimeout(() => (part(".waiting").textContent = "Waiting for Python…"), 1000);
-    const answer = JSON.parse(await ask(JSON.stringify({ do: name, with: values, view })));
-    clearTimeout(slow);
+    setWaiting(true);
+    const answer = show(await ask(JSON.stringify({ do: name, with: values, view }), show));
+    setWaiting(false);
+    return answer;
+  }
+
+  let patience;
+  function setWaiting(isWaiting) {
+    clearTimeout(patience);
     part(".waiting").textContent = "";
+    const complain = () => (part(".waiting").textContent = "Waiting for Python…");
+    if (isWaiting) patience = setTimeout(complain, 1000);
+  }
+
+  function show(text) {
+    const answer = JSON.parse(text);
+    setWaiting(true); // more may be on the way
     if (answer.scene) state.scene = answer.scene;
     if (answer.version) state.frame = answer;
     if (answer.scene) onLink?.(answer.scene.link);
