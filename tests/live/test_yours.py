@@ -121,6 +121,15 @@ def test_only_reset_resets_a_users_model():
     assert model.network[0].weight.tolist() == given
 
 
+def test_a_users_model_does_not_keep_weights_that_ran_away():
+    model = models.MLPRegressor(1)
+    given = model.network[0].weight.tolist()
+    session = start(model=model, data="wave", optimizer="SGD", rate=10)
+    assert train(session, 3)["failure"]
+    ask(session, "set", noise=0.2)
+    assert model.network[0].weight.tolist() == given
+
+
 def test_a_fitted_model_keeps_its_columns_labels_and_scaling():
     model = models.LogisticRegression(4, 3).fit(FRAME, SPECIES, epochs=20, weight_decay=0)
     frame = ask(start(FRAME[list("dcba")], SPECIES, model))

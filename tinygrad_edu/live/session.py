@@ -3,6 +3,8 @@
 import json
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,17 +46,16 @@ class Session:
     @quietly
     @enable_grad()
     def answer(self, message: str) -> str:
-        """Do what the message asks. If that fails, the frame says why, and nothing has changed."""
-        frame: Json = {}
-        asked = json.loads(message)
-        for part in (
-            lambda: getattr(self, f"do_{asked['do']}")(**asked.get("with", {})),
-            lambda: self._frame(**asked.get("view", {})),
-        ):
-            try:
-                frame |= part() or {}
-            except Exception as error:  # a user's model may raise anything, and it must be seen
-                frame.setdefault("error", _described(error))
+        """Do what the message asks. If that fails, the frame says why, and the run stays."""
+        asked, frame = json.loads(message), dict[str, Any]()
+        view = asked.get("view", {})
+        is_reading = view.pop("reading", False)
+        with _noting_errors(frame):
+            frame |= getattr(self, f"do_{asked['do']}")(**asked.get("with", {})) or {}
+        with _noting_errors(frame):
+            frame |= self._frame(**view)
+            if is_reading:
+                frame["reading"] = chain.reading(self.run, **frame["pick"])
         return json.dumps(frame, allow_nan=False)
 
     def do_look(self) -> None:
@@ -79,17 +80,19 @@ class Session:
 
     def do_set(self, **knobs: Any) -> None:
         new = self.run.setup.changed(**knobs)
+        self._recover()
         if knobs.get("lesson") or not knobs.keys() <= LIVE:
             return self._begin(new, self.yours)
         self.run.turn(new)
-        self._recover()
         self.plane, self.version = Plane(self.run), self.version + 1
 
     def do_link(self, link: str) -> None:
         self._begin(Setup.from_link(link), self.yours)
 
     def do_load(self, name: str, text: str) -> None:
-        self._begin(self.run.setup.changed(data="yours"), read_csv(name, text))
+        sheet = read_csv(name, text)
+        self._recover()
+        self._begin(self.run.setup.changed(data="yours"), sheet)
 
     def do_add(self, place: list[float], label: int) -> None:
         self.do_set(added=[*self.run.setup.added, self.plane.sample(place, label)])
@@ -126,13 +129,12 @@ class Session:
         self.run.train(seconds)
 
     def _recover(self) -> None:
+        """The weights that ran away stay on show only until the user's next move."""
         if self.run.failure:
             self.run.recover()
             self._curve = [point for point in self._curve if point[0] <= self.run.epochs]
 
-    def _frame(
-        self, version: int = 0, edges: str = "weights", pick: Any = (), reading: bool = False
-    ) -> Json:
+    def _frame(self, version: int = 0, edges: str = "weights", pick: Any = ()) -> Json:
         """`version` is that of the sender's scene, and `pick` is its sample and weight."""
         run, losses = self.run, views.losses(self.run)
         # The curve keeps its latest point, and the others are thinned as it grows.
@@ -154,10 +156,15 @@ class Session:
         }
         if version != self.version:
             frame["scene"] = views.scene(self.plane, self.yours)
-        frame["pick"] = pick = chain.nearest(run, frame["sizes"], **dict(pick))
-        if reading:
-            frame["reading"] = chain.reading(run, **pick)
-        return frame
+        return frame | {"pick": chain.nearest(run, frame["sizes"], **dict(pick))}
+
+
+@contextmanager
+def _noting_errors(frame: Json) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a user's model may raise anything, and it must be seen
+        frame.setdefault("error", _described(error))
 
 
 def _described(error: Exception) -> str:
