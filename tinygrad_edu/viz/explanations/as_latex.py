@@ -66,14 +66,21 @@ class LatexWriter(Writer):
     def heading(self, words: str) -> str:
         return rf"\subsection*{{{words}}}"
 
+    def prose(self, words: str) -> str:
+        """Words as they were typed, which LaTeX can break at any space."""
+        return _text(words, " ")
+
+    def math(self, *sides: Formula, boxed: bool = False) -> str:
+        """Equal formulas in running text, which LaTeX can break after any = or +."""
+        *working, answer = map(_formula, sides)
+        line = " =\n  ".join([*working, rf"\boxed{{{answer}}}" if boxed else answer])
+        return rf"$\displaystyle {line}$"
+
     def equation(self, equation: Equation, margin: str = "0em", lead: str = "") -> str:
-        """Mathematics in running text, which LaTeX can break after any = or +."""
-        *working, answer = map(_formula, equation.sides)
-        answer = answer if equation.kind in ("working", "node") else rf"\boxed{{{answer}}}"
-        line = " =\n  ".join([*working, answer])
-        note = rf" \quad {{\small\itshape {_text(equation.note, ' ')}}}" if equation.note else ""
+        line = self.math(*equation.sides, boxed=equation.kind not in ("working", "node"))
+        note = rf" \quad {{\small\itshape {self.prose(equation.note)}}}" if equation.note else ""
         layout = rf"\raggedright\leftskip={margin}\hangindent=2em\lineskip=4pt\lineskiplimit=4pt"
-        return rf"{{{layout}\noindent {lead}$\displaystyle {line}${note}\par}}\smallskip"
+        return rf"{{{layout}\noindent {lead}{line}{note}\par}}\smallskip"
 
     def passage(self, count: int, passage: Passage) -> str:
         lines = [self.equation(equation, "2em") for equation in passage.equations]
