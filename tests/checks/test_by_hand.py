@@ -284,3 +284,12 @@ def test_answers_as_text():
     assert tg.check_by_hand((x * [0.5, -0.25, 1 / 3]).sum(), {x: ["0.5", "−1/4", "1/3"]})
     y = Value(1.0)
     assert tg.check_by_hand(y / 2, {y: "0.5"})
+
+
+def test_arrays_too_large_for_a_pencil_get_no_allowance_for_rounding_on_the_way():
+    rng = np.random.default_rng(0)
+    w = Tensor(rng.normal(0, 0.1, (30, 20)), requires_grad=True)
+    loss = (((rng.normal(size=(64, 30)) @ w).tanh() @ rng.normal(0, 0.1, (20, 10))) ** 2).mean()
+    loss.backward()
+    assert tg.check_by_hand(loss, {w: w.grad.round(3)})
+    assert not tg.check_by_hand(loss, {w: (1.1 * w.grad).round(3)})

@@ -15,8 +15,8 @@ def exact(x):
     return x
 
 
-def cut(x):
-    return math.trunc(round(x * 1e4, 6)) / 1e4
+def cut(n):
+    return lambda x: math.trunc(round(x * 10**n, 6)) / 10**n
 
 
 # How each rounds: what is not written down, what is carried on, and what is written.
@@ -27,7 +27,7 @@ HABITS = {
     **{f"writes {n} decimals, keeps all": (exact, exact, decimals(n)) for n in (2, 3)},
     "writes 3 decimals, keeps 4": (decimals(4), decimals(4), decimals(3)),
     "rounds only the answers": (exact, decimals(3), decimals(3)),
-    "cuts off at 4 decimals": (cut,) * 3,
+    **{f"cuts off at {n} decimals": (cut(n),) * 3 for n in (3, 4)},
 }
 
 ACTIVATIONS = {

@@ -98,3 +98,27 @@ def test_bad_class_lists(ids, message):
 def test_other_kinds_of_problem():
     week = homework.Assignment(pd.Series([1.0, 2.0]), homework.expression, formulas="x*y")
     assert week["2"].given == homework.expression(2, "x*y").given
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        csv.DictReader,
+        pd.read_csv,
+        pl.read_csv,
+        lambda file: pd.read_csv(file).rename(columns={"J.1": "J"}),
+    ],
+)
+def test_a_repeated_column_is_refused(week, read):
+    answers = week[1].answers
+    text = f"id,{','.join(answers)},J\n1,{','.join(map(str, answers.values()))},0.5\n"
+    with pytest.raises(ValueError, match="J is given twice"):
+        week.mark(read(io.StringIO(text)))
+
+
+def test_a_paper_under_another_id_is_pointed_out(week):
+    slips = {place: slip for place, slip, _ in (SLIPS[0], SLIPS[5])}
+    rows = [{"id": 1, **solve(week[2].given)}, {"id": 3, **solve(week[3].given, slips=slips)}]
+    book = week.mark(rows)
+    assert book.lookalikes == {"001": "002"}
+    assert "001 has those of 002" in str(book)

@@ -155,3 +155,24 @@ def test_names(problems):
         p.mark({"z1": 1, "z₁": 2})
     with pytest.raises(TypeError, match="dict"):
         p.mark([1, 2])
+
+
+def test_a_small_slope_may_be_cut_off_at_three_decimals():
+    p = homework.problem(13, activation="sigmoid")
+    assert p.mark(solve(p.given, "cuts off at 3 decimals", "sigmoid"))
+
+
+def test_the_slope_of_a_relu_may_be_read_from_a_wrong_h():
+    p = homework.problem(1, activation="relu")
+    marks = p.mark(solve(p.given, activation="relu", slips={"h1": lambda x, v: 0}))
+    assert (marks.total, marks.names("wrong")) == (19, ["h1"])
+
+
+def test_a_number_that_is_only_near_a_slip_is_not_given_its_name(problems):
+    p = problems[0]
+    near = round(-1.007 * p.answers["dJ/dy"], 4) + 0.0001
+    assert p.mark(solve(p.given) | {"dJ/dy": near}).results["dJ/dy"].slip == "other"
+
+
+def test_a_lone_sample_is_a_mistake():
+    assert all(homework.perceptron(seed, samples=1).answers["c1"] for seed in range(8))

@@ -68,3 +68,15 @@ def test_latex_compiles(tmp_path, is_solved, pages):
     assert run.returncode == 0
     assert pages in run.stdout
     assert "Overfull" not in run.stdout
+
+
+def test_a_worksheet_says_what_a_calculator_would_get_wrong():
+    sheet = " ".join(str(homework.expression(1, "log(x_12) * sin(w12)")).split())
+    assert "Angles are in radians. log is the natural logarithm." in sheet
+    assert "log(x_12)" in sheet
+    assert "sin(w₁₂)" in sheet
+    assert "logarithm" not in str(homework.problem(1))
+
+
+def test_the_perceptrons_step_is_written_as_the_task_gives_it():
+    assert "c₁ = η·y₁·[y₁·s₁ ≤ 0] = " in str(homework.perceptron(1).solution())

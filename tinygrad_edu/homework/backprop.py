@@ -27,6 +27,10 @@ LOSSES = ("mse", "binary_cross_entropy", "cross_entropy")
 MOST_UNITS = 9  # so that an index is one digit
 MOST_OPS = 100
 
+# Where a calculator has other ideas.
+_REMINDERS = {"log": "log is the natural logarithm."}
+_REMINDERS |= dict.fromkeys(("sin", "cos"), "Angles are in radians.")
+
 _NUMBER_OR_NAME = re.compile(r"[\d.]+(?:[eE][-+]?\d+)?|([^\W\d¹²³⁰-⁹][^\W¹²³⁰-⁹]*)")
 
 
@@ -72,10 +76,11 @@ def problem(
                 formulas[f"y{k}" if size > 1 else "y"] = total
             layer.append([*formulas][-1])
     ending, note = _loss(loss, layer, dice)
-    lines = _with_names(formulas | ending)
+    lines = _with_uses(formulas | ending)
     pools = {x: {"x": INPUTS, "t": TARGETS}.get(x[0], WEIGHTS) for x in _variables(lines)}
     wanted = [x for x in pools if x[0] in "wb"]
-    return _problem(seed, find_numbers(dice, lines, pools, wanted), wanted, note, is_whole=False)
+    known = find_numbers(dice, lines, pools, wanted)
+    return _problem(seed, known, wanted, note, asks_every_op=False)
 
 
 def _loss(loss: str, outputs: list[str], dice: Dice) -> tuple[dict[str, str], str]:
@@ -108,12 +113,10 @@ def expression(
     >>> expression(1, "z = w*x; z**2", numbers={"w": 3, "x": 2}, data="x").answers
     {'z': 6.0, 'J': 36.0, 'dJ/dz': 12.0, 'dJ/dw': 24.0}
     """
-    lines = _with_names(_read_lines(formulas))
+    lines = _with_uses(_read_lines(formulas))
     pools: Pools = dict.fromkeys(_variables(lines), WEIGHTS)
-    data = [_plain(x) for x in (re.findall(r"\w+", data) if isinstance(data, str) else data)]
-    chosen = {
-        _plain(x): np.ravel(pool).astype(float).tolist() for x, pool in (numbers or {}).items()
-    }
+    data = [_normalized(x) for x in (re.findall(r"\w+", data) if isinstance(data, str) else data)]
+    chosen = {_normalized(x): [*map(float, np.ravel(pool))] for x, pool in (numbers or {}).items()}
     if unknown := [x for x in (*chosen, *data) if x not in pools]:
         raise ValueError(f"{unknown[0]} is not a variable. The variables are {', '.join(pools)}")
     if empty := [x for x, pool in chosen.items() if not pool or not np.isfinite(pool).all()]:
@@ -121,10 +124,11 @@ def expression(
     if not (wanted := [x for x in pools if x not in data]):
         raise ValueError("there is no variable whose gradient could be asked for")
     known = find_numbers(Dice(seed, secret), lines, {**pools, **chosen}, wanted)
-    return _problem(seed, known, wanted, "", is_whole=len(lines) == 1)
+    return _problem(seed, known, wanted, "", asks_every_op=len(lines) == 1)
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
+    """A name as Python reads it: w₁ is w1."""
     return unicodedata.normalize("NFKC", name.strip())
 
 
@@ -134,20 +138,20 @@ def _read_lines(text: str) -> dict[str, str]:
     formulas = {}
     for line in filter(str.strip, re.split("[;\n]", text)):
         name, _, formula = line.rpartition("=")
-        if not (name := _plain(name) or "J").isidentifier() or name in formulas:
+        if not (name := _normalized(name) or "J").isidentifier() or name in formulas:
             raise ValueError(f"{line.strip()!r} needs a name of its own, as in z = w*x + b")
         formulas[name] = formula.strip()
     return formulas or {"J": text}
 
 
-def _with_names(formulas: dict[str, str]) -> Lines:
+def _with_uses(formulas: dict[str, str]) -> Lines:
+    """Each formula, with the variables and the earlier results that it uses."""
     lines: dict[str, tuple[str, list[str]]] = {}
     for name, formula in formulas.items():
-        words = dict.fromkeys(map(_plain, filter(None, _NUMBER_OR_NAME.findall(formula))))
+        words = dict.fromkeys(map(_normalized, filter(None, _NUMBER_OR_NAME.findall(formula))))
         if early := [x for x in words if x in formulas and x not in lines]:
             raise ValueError(f"{early[0]} is used before it is worked out")
-        is_builtin = (FUNCTIONS.keys() | CONSTANTS.keys()).__contains__
-        lines[name] = formula, [x for x in words if x in lines or not is_builtin(x)]
+        lines[name] = formula, [x for x in words if x in lines or x not in {*FUNCTIONS, *CONSTANTS}]
     if unused := [x for x in [*lines][:-1] if not any(x in uses for _, uses in lines.values())]:
         raise ValueError(f"{unused[0]} is worked out, but never used")
     return lines
@@ -158,11 +162,11 @@ def _variables(lines: Lines) -> list[str]:
 
 
 def _problem(
-    seed: Seed, known: dict[str, Any], wanted: list[str], note: str, is_whole: bool
+    seed: Seed, known: dict[str, Any], wanted: list[str], note: str, asks_every_op: bool
 ) -> Problem:
     graph = Inspection([*known.values()][-1])
     free = (f"u{i}" for i in count(1) if f"u{i}" not in known)
-    for node in graph.order if is_whole else ():
+    for node in graph.order if asks_every_op else ():
         node.label = node.label or next(free)
     labelled, root = [node for node in graph.order if node.label], graph.root.label
 
@@ -181,11 +185,8 @@ def _problem(
     if long := [name for name, sides in rules.items() if not sides[1:]]:
         raise ValueError(f"the formula for {long[0]} is too long. Give a part of it a name")
     edges = [(names[x], name) for name, step in results.items() for x in sources(step, names)]
-    sheet = Sheet(
-        "Backpropagation",
-        shown_id(seed),
-        f"Do the forward pass, and then the backward pass. {note}".strip(),
-        tuple((printed(x), printed(y)) for x, y in edges),
-        [*rules.values()],
-    )
+    reminders = sorted({_REMINDERS.get(x.op.name, "") for x in graph.order if x.op})
+    task = filter(None, ["Do the forward pass, and then the backward pass.", note, *reminders])
+    arrows = tuple((printed(x), printed(y)) for x, y in edges)
+    sheet = Sheet("Backpropagation", shown_id(seed), " ".join(task), arrows, [*rules.values()])
     return Problem(sheet, given, results | gradients)

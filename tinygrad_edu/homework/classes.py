@@ -2,17 +2,21 @@
 
 import csv
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..checks.wording import Readable, listed
 from ..viz.files import suffix_of
 from .backprop import problem
+from .cells import is_blank, match_names
 from .dice import Seed, plain_id, shown_id
 from .paper import Paper
-from .problems import Marks, Problem, is_blank, match_names
+from .problems import Marks, Problem
 
 Row = Mapping[Any, Any]
 
@@ -22,6 +26,7 @@ class Gradebook(Readable):
     """A class's marks, by id. `str` sums them up, and says what needs a person's eye."""
 
     marks: dict[str, Marks]
+    lookalikes: dict[str, str]  # for a row that solves another student's problem, whose it is
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -43,11 +48,7 @@ class Gradebook(Readable):
             for name, slip in wrong.items():
                 places.setdefault(slip, Counter())[name] += 1
         return [
-            {
-                "slip": slip,
-                "students": n,
-                "where": listed([x for x, _ in places[slip].most_common()]),
-            }
+            {"slip": slip, "students": n, "where": listed([*dict(places[slip].most_common())])}
             for slip, n in students.most_common()
         ]
 
@@ -64,8 +65,9 @@ class Gradebook(Readable):
         unreadable = [
             f"{x} at {name}" for x, m in self.marks.items() for name in m.names("unreadable")
         ]
-        for title, names in (("No answers", absent), ("Could not be read", unreadable)):
-            lines += [f"{title}: {', '.join(names)}."] * bool(names)
+        others = [f"{x} has those of {owner}" for x, owner in self.lookalikes.items()]
+        notes = {"No answers": absent, "Could not be read": unreadable, "Others' answers": others}
+        lines += [f"{title}: {', '.join(names)}." for title, names in notes.items() if names]
         return "\n".join(lines)
 
 
@@ -103,7 +105,7 @@ class Assignment:
 
     def worksheet(self) -> Paper:
         """Every student's worksheet, in one document."""
-        return Paper([p.worksheet().sheets[0] for p in self.problems.values()], is_solved=False)
+        return Paper([p.sheet for p in self.problems.values()], is_solved=False)
 
     def solution(self) -> Paper:
         """Every student's solution, in one document."""
@@ -118,8 +120,7 @@ class Assignment:
 
         Other columns and empty rows are ignored. A student with no row scores 0.
         """
-        rows, marked = _rows_of(table), dict[str, Marks]()
-        headings = [*dict.fromkeys(key for row in rows for key in row)]
+        (headings, rows), marked = _read_table(table), dict[str, Marks]()
         columns = match_names(self._names, [x for x in headings if x != id], strict=False)
         ids = match_names(["".join(id.split())], headings, strict=False)
         if missing := [id] * (not ids) + [x for x in self._names if x not in columns]:
@@ -128,6 +129,9 @@ class Assignment:
                 f"{listed([repr(x)[:40] for x in headings]) or 'none'}. Check the separator and "
                 "the heading row, and name the column of ids with id="
             )
+        # pandas renames a second J to J.1, and polars to J_duplicated_0.
+        stems = [re.sub(r"(\.|_duplicated_)\d+$", "", str(x)) for x in headings if x != id]
+        match_names(self._names, stems, strict=False)
         [id] = ids.values()
         for number, row in enumerate(rows, start=1):
             answers = {name: row.get(key) for name, key in columns.items()}
@@ -144,22 +148,37 @@ class Assignment:
                 raise ValueError(f"row {number} under the headings: {error}") from None
             p = self.problems[student]
             marked[student] = p.mark({name: answers[name] for name in p.answers})
-        return Gradebook({x: marked.get(x, p.mark({})) for x, p in self.problems.items()})
+        marks = {x: marked.get(x, p.mark({})) for x, p in self.problems.items()}
+        return Gradebook(marks, self._lookalikes(marked))
+
+    def _lookalikes(self, marked: dict[str, Marks]) -> dict[str, str]:
+        """A copied paper, or one under the wrong id, follows from itself, and so earns marks."""
+        true = np.array([[*map(p.answers.get, self._names)] for p in self.problems.values()], float)
+        found, students = {}, [*self.problems]
+        for student, marks in marked.items():
+            if len(marks.names("wrong")) > 1:
+                yours = np.array(
+                    [getattr(marks.results.get(x), "yours", None) for x in self._names], float
+                )
+                fit = np.isclose(yours, true, rtol=0.01, atol=0.005).mean(axis=1)
+                if fit.max() >= 0.8 > fit[students.index(student)]:
+                    found[student] = students[fit.argmax()]
+        return found
 
 
-def _rows_of(table: Any) -> list[Row]:
+def _read_table(table: Any) -> tuple[list[Any], list[Row]]:
+    """The headings, with any that is repeated, and the rows."""
+    headings = getattr(table, "fieldnames", None)  # of a csv.DictReader
     if hasattr(table, "to_dicts"):  # polars
         table = table.to_dicts()
     elif hasattr(table, "columns"):  # pandas, whose index may hold the ids
-        table = table.reset_index(drop=table.index.name in (None, *table.columns)).to_dict(
-            "records"
-        )
+        table = table.reset_index(drop=table.index.name in (None, *table.columns))
+        headings = [*table.columns]
+        table = [dict(zip(headings, row, strict=True)) for row in table.itertuples(index=False)]
     rows = list(table) if isinstance(table, Iterable) else [table]
     if not all(isinstance(row, Mapping) for row in rows):
-        raise TypeError(
-            "answers go in a DataFrame, such as pandas.read_csv gives, or a list of dicts"
-        )
-    return rows
+        raise TypeError("answers go in a DataFrame, as from pandas.read_csv, or a list of dicts")
+    return headings or [*dict.fromkeys(key for row in rows for key in row)], rows
 
 
 def _save_rows(path: str | os.PathLike[str], rows: list[dict[str, Any]], mode: str = "w") -> None:

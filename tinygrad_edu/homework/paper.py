@@ -12,7 +12,7 @@ from ..viz.explanations.as_html import ROOT_CLASSES, HtmlWriter
 from ..viz.explanations.as_latex import PREAMBLE, LatexWriter
 from ..viz.explanations.lesson import Equation
 from ..viz.files import page, suffix_of
-from ..viz.formulas.notation import Formula, Function, Name, plain, printable
+from ..viz.formulas.notation import Formula, Name, plain, printable
 from . import drawing
 
 ROUNDING = "Keep at least three decimals. A slip costs one mark, if what you do with it is right."
@@ -31,12 +31,17 @@ class Sheet(NamedTuple):
     given: Sequence[Sides] = ()
     working: Sequence[Sides] = ()
 
+    @property
+    def questions(self) -> list[Sides]:
+        return [sides[:1] for sides in self.working]
+
 
 class Paper:
     """Worksheets, each on a page of its own, or solutions. A notebook shows them."""
 
     def __init__(self, sheets: Sequence[Sheet], is_solved: bool) -> None:
         self.sheets, self.is_solved = sheets, is_solved
+        self._kind = "solution" if is_solved else "worksheet"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .html, .tex or .txt file."""
@@ -65,16 +70,15 @@ class Paper:
     def _text(self, sheet: Sheet) -> str:
         def listed(equations: Sequence[Sides]) -> str:
             items = (" = ".join(map(plain, x)).replace(" ", "\0") for x in equations)
-            return fill(
-                ", ".join(items), 96, break_long_words=False, break_on_hyphens=False
-            ).replace("\0", " ")
+            text = fill(", ".join(items), 96, break_long_words=False, break_on_hyphens=False)
+            return text.replace("\0", " ")  # which kept each equation on one line
 
         lines = [f"{self._title(sheet)}, for {printable(sheet.student)}"]
         if self.is_solved:
             lines += [listed(sheet.given), *(listed([sides]) for sides in sheet.working)]
         else:
             lines += [fill(sheet.task, 96), *(listed([rule]) for rule in sheet.rules)]
-            lines += [listed(sheet.given), "Find " + listed([x[:1] for x in sheet.working])]
+            lines += [listed(sheet.given), "Find " + listed(sheet.questions)]
         return "\n".join(lines)
 
     def _html(self, sheet: Sheet) -> str:
@@ -89,35 +93,25 @@ class Paper:
         else:
             parts += [f"<p>{escape(sheet.task)} {ROUNDING}</p>", drawing.as_svg(sheet.edges)]
             parts += [part("rules", sheet.rules), part("given", sheet.given)]
-            parts += [part("boxes", [sides[:1] for sides in sheet.working])]
-        kind = "solution" if self.is_solved else "worksheet"
-        return f'<section class="hw hw-{kind}">{"".join(parts)}</section>'
+            parts += [part("boxes", sheet.questions)]
+        return f'<section class="hw hw-{self._kind}">{"".join(parts)}</section>'
 
     def _latex(self, sheet: Sheet) -> str:
+        """A call of one of the commands in paper.tex."""
+        latex = LatexWriter()
+
         def each(command: str, equations: Sequence[Sides]) -> str:
-            return "".join(f"\\{command}{{{_math(*x)}}}\n" for x in equations)
+            return "".join(f"\\{command}{{{latex.math(*x)}}}\n" for x in equations)
 
-        def words(text: str) -> str:
-            return " ".join(_math((Function(word),)) for word in text.split())
-
-        head = f"{{{self._title(sheet)}}}{{{words(sheet.student)}}}"
+        parts = [self._title(sheet), latex.prose(sheet.student)]
         if self.is_solved:
-            parts = [each("given", sheet.given), each("step", sheet.working)]
-            return rf"\solution{head}" + "".join(f"{{%\n{part}}}" for part in parts) + "\n"
-        parts = [
-            words(f"{sheet.task} {ROUNDING}"),
-            drawing.as_latex(sheet.edges, lambda name: _math((Name(name),))),
-            each("definition", sheet.rules),
-            each("given", sheet.given),
-            each("blank", [sides[:1] for sides in sheet.working]),
-        ]
-        return rf"\worksheet{head}" + "".join(f"{{%\n{part}}}" for part in parts) + "\n"
-
-
-def _math(*sides: Formula) -> str:
-    """An equation as `explain` sets it, without the paragraph around it."""
-    paragraph = LatexWriter().equation(Equation(list(sides)))
-    return paragraph[paragraph.index("$") : paragraph.rindex("$") + 1]
+            parts += [each("given", sheet.given), each("step", sheet.working)]
+        else:
+            graph = drawing.as_latex(sheet.edges, lambda name: latex.math((Name(name),)))
+            parts += [latex.prose(f"{sheet.task} {ROUNDING}"), graph]
+            parts += [each("definition", sheet.rules), each("given", sheet.given)]
+            parts += [each("blank", sheet.questions)]
+        return f"\\{self._kind}" + "".join(f"{{%\n{part}}}" for part in parts) + "\n"
 
 
 def _asset(name: str) -> str:

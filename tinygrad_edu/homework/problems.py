@@ -2,26 +2,23 @@
 
 import math
 import re
-import unicodedata
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks.by_hand.marking import mark
-from ..checks.by_hand.reading import read_number
 from ..checks.by_hand.rounding import DIGITS
 from ..checks.by_hand.steps import Step
 from ..checks.wording import Readable, shown
 from ..inspection.numbers import lowered
-from ..ops.arrays import unwrap
 from ..viz.formulas.notation import Formula, Partial, Quantity, plain, substituted
 from ..viz.formulas.symbols import Symbol, named, symbol
+from .cells import is_blank, match_names, read_cell
 from .paper import Paper, Sheet
 
 MOST_QUESTIONS = 100
@@ -83,18 +80,18 @@ class Problem(Readable):
         self._names = {step: name for name, step in {**given, **asked}.items()}
         self.given = {name: float(step.true) for name, step in given.items()}
         self.answers = {name: float(step.true) + 0.0 for name, step in asked.items()}
-        self._sheet = sheet._replace(
+        self.sheet = sheet._replace(
             given=[working(step, self._names) for step in given.values()],
             working=[working(step, self._names) for step in asked.values()],
         )
 
     def worksheet(self) -> Paper:
         """The problem, with its graph and a box for each answer."""
-        return Paper([self._sheet], is_solved=False)
+        return Paper([self.sheet], is_solved=False)
 
     def solution(self) -> Paper:
         """A line for each answer: its formula, the numbers put in, and the result."""
-        return Paper([self._sheet], is_solved=True)
+        return Paper([self.sheet], is_solved=True)
 
     def __str__(self) -> str:
         return str(self.worksheet())
@@ -114,7 +111,7 @@ class Problem(Readable):
         for name, key in match_names(self.answers, answers.keys(), strict=True).items():
             try:
                 if not is_blank(answers[key]):
-                    written[self._asked[name]] = np.asarray(_read(answers[key]))
+                    written[self._asked[name]] = np.asarray(read_cell(answers[key]))
             except ValueError as error:
                 results[name] = Result("unreadable", None, advice=f"{error}.")
         for step, (verdict, _, slip) in mark(written).items():
@@ -124,27 +121,27 @@ class Problem(Readable):
                 kind, words = slip[:2] if slip else ("other", "")
                 result = Result(verdict, yours, kind, f"{advice} {words}".strip())
             results[self._names[step]] = result
-        return Marks(results | self._idle(results, written))
+        for name in self._idle(Marks(results), written):
+            results[name] = results[name]._replace(verdict="idle")
+        return Marks(results)
 
-    def _idle(self, results: dict[str, Result], written: dict[Step, Any]) -> dict[str, Result]:
+    def _idle(self, marks: Marks, written: dict[Step, Any]) -> list[str]:
         """From 0, every later answer of 0 follows. So answers that a slip has turned into zeros or
         copies earn nothing if there are many: over half the paper for one slip, a quarter for two.
         """
 
-        def is_idle(step: Step, numbers: Mapping[Step, Any]) -> bool:
-            size, *others = (abs(numbers.get(x, x.true)) for x in (step, *sources(step, names)))
+        def is_zero_or_copy(name: str, numbers: Mapping[Step, Any]) -> bool:
+            steps = [self._asked[name], *sources(self._asked[name], self._names)]
+            size, *others = (abs(numbers.get(x, x.true)) for x in steps)
             return any(math.isclose(size, x, abs_tol=1e-9) for x in (0, *others))
 
-        marks, names = Marks(results), self._names
-        idle = [
-            x for x in map(self._asked.__getitem__, marks.names("follows")) if is_idle(x, written)
-        ]
-        made_idle = sum(not (written[x] and is_idle(x, {})) for x in idle)  # ∂J/∂b is always a copy
-        slips = [results[name].slip for name in marks.names("wrong")]
+        idle = [name for name in marks.names("follows") if is_zero_or_copy(name, written)]
+        # ∂J/∂b is a copy on a right paper too.
+        made_idle = [x for x in idle if marks.results[x].yours == 0 or not is_zero_or_copy(x, {})]
+        slips = [marks.results[name].slip for name in marks.names("wrong")]
         is_bad_luck = len(slips) == 1 and slips != ["other"]  # one usual slip, which gave y = t
-        if is_bad_luck or max(made_idle, 1) * len(slips) <= len(results) / 2:
-            return {}
-        return {names[x]: results[names[x]]._replace(verdict="idle") for x in idle}
+        is_few = max(len(made_idle), 1) * len(slips) <= len(marks.results) / 2
+        return [] if is_bad_luck or is_few else idle
 
 
 def working(step: Step, names: Mapping[Step, str]) -> list[Formula]:
@@ -167,8 +164,8 @@ def working(step: Step, names: Mapping[Step, str]) -> list[Formula]:
 
 
 def printed(name: str) -> str:
-    """w12 is printed as w₁₂."""
-    return re.sub(r"\d+$", lambda digits: lowered(digits[0]), name)
+    """w12 is printed as w₁₂, and w_12 as it is."""
+    return re.sub(r"(?<![\d_])\d+$", lambda digits: lowered(digits[0]), name)
 
 
 def _symbol(name: str, value: float) -> Symbol:
@@ -181,37 +178,3 @@ def sources(step: Step, known: Container[Step]) -> list[Step]:
     """The nearest known steps that this one is computed from."""
     found = [x for each in step.inputs for x in ([each] if each in known else sources(each, known))]
     return list(dict.fromkeys(found))
-
-
-def match_names(names: Iterable[str], keys: Iterable[Any], strict: bool) -> dict[str, Any]:
-    """For each name, the key that spells it: "∂J/∂w₁₁" and " dj/dW11" both spell dJ/dw11."""
-    names, found = list(names), {}
-    for key in keys:
-        text = "".join(unicodedata.normalize("NFKC", str(key)[:200]).split())
-        text = text.replace("∂", "d").strip("\ufeff")
-        alike = [text] if text in names else [x for x in names if x.casefold() == text.casefold()]
-        if len(alike) == 1:
-            if alike[0] in found:
-                raise ValueError(f"{alike[0]} is given twice")
-            found[alike[0]] = key
-        elif strict:
-            raise ValueError(f"no answer is called {text!r}. The names are {', '.join(names)}")
-    return found
-
-
-def is_blank(cell: object) -> bool:
-    """Whether a cell is empty, as Python, pandas or a spreadsheet has it."""
-    if isinstance(cell, str):
-        return not cell or cell.isspace()
-    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
-    return is_nan or cell is None or cell is ... or type(cell).__name__ == "NAType"
-
-
-def _read(cell: object) -> float:
-    """The answer, cut to the digits of a number that was worked by hand."""
-    cell = unwrap(cell)
-    if not isinstance(cell, str | Number) and getattr(cell, "shape", None) != ():
-        raise ValueError(f"cannot read a {type(cell).__name__} as a number")
-    if not math.isfinite(number := read_number(str(cell))):
-        raise ValueError("the number is too large")
-    return float(f"{number:.{DIGITS}g}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..checks.by_hand.steps import Slip, Step
 from ..functions.dimensions import check_count
-from ..ops.losses import perceptron_loss
+from ..ops.piecewise import gate
 from .dice import Dice, Seed, either_sign, shown_id
 from .paper import Sheet
 from .problems import Problem, printed
@@ -40,7 +40,8 @@ def perceptron(
     *weights, bias = given.values()
     given["η"] = rate = Step(float(lr))
     asked: dict[str, Step] = {}
-    spared = dice.choose(range(4), "spared") % max(min(samples, 4), 2)
+    # Which sample of each four is no mistake. A lone sample must be one, or nothing would move.
+    spared = dice.choose(range(4), "spared") % min(samples, 4) if samples > 1 else None
     for k in range(1, samples + 1):
         for turn in range(200):
             x = [Step(dice.choose(NUMBERS, "x", k, j, turn)) for j in sides]
@@ -83,9 +84,7 @@ def _score(bias: Any, *numbers: Any) -> Any:
 
 
 def _size_of_step(rate: Any, score: Any, y: Any) -> Any:
-    """−η ∂cost/∂s, by the rule of the perceptron's cost."""
-    rule: Any = perceptron_loss.rules[0]
-    return rule(-rate, None, score, y, reduction="none")
+    return gate(rate * y, y * score <= 0)
 
 
 def _updated(w: Any, c: Any, x: Any) -> Any:

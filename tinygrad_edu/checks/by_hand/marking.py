@@ -14,9 +14,10 @@ import numpy as np
 from ...ops.arrays import Array, unwrap
 from ...ops.quiet import quietly
 from .rounding import Habit, habit_of, is_close, is_typed, last_place
-from .steps import Slip, Step
+from .steps import ALSO_RIGHT, Slip, Step
 
 FEWEST_STEPS, MOST_STEPS, MOST_NUMBERS = 20, 1000, 100_000  # how far back a step is redone
+MOST_BY_HAND = 100  # elements. A larger array was computed, so it was not rounded on the way
 MOST_SLIPS = 40  # with more, one of them would match by chance
 SIGN = Slip("sign", "The sign is wrong.", operator.neg)
 
@@ -37,7 +38,7 @@ def mark(answers: Answers) -> dict[Step, Mark]:
     right: dict[Step, Array] = {}
     for step in sorted(answers, key=lambda step: step.order):
         answer = _Answer(answers[step], habit)
-        if answer.matches(step.true).all() or answer.fits(_Working(step, right)).all():
+        if answer.matches(step.true).all() or answer.fits(_Redo(step, right)).all():
             marks[step], right[step] = Mark("right"), answer.value
         else:
             marks[step] = _mark_of(step, answer, answers, marks)
@@ -45,21 +46,24 @@ def mark(answers: Answers) -> dict[Step, Mark]:
 
 
 def _mark_of(step: Step, answer: "_Answer", answers: Answers, marks: dict[Step, Mark]) -> Mark:
-    working = _Working(step, answers)
+    redo = _Redo(step, answers)
     # There may be a way round a wrong answer: 1 − tanh²(z) needs no h.
-    wrong = [each for each in working.used if marks[each].verdict == "wrong"]
-    ways = (_Working(step, {s: x for s, x in answers.items() if s is not each}) for each in wrong)
-    if (agrees := answer.fits(working)).all() or any(answer.fits(way).all() for way in ways):
-        is_carried = any(marks[each].verdict != "right" for each in working.used)
+    wrong = [each for each in redo.used if marks[each].verdict == "wrong"]
+    ways = (_Redo(step, {s: x for s, x in answers.items() if s is not each}) for each in wrong)
+    if (agrees := answer.fits(redo)).all() or any(answer.fits(way).all() for way in ways):
+        is_carried = any(marks[each].verdict != "right" for each in redo.used)
         return Mark("follows" if is_carried else "right")
     guesses = [
         (slip, x)
-        for slip, x in working.slipped()
+        for slip, x in redo.slipped()
         if (x.shape, x.any()) == (answer.value.shape, answer.value.any())
-        and not np.allclose(x, working.result, 1e-9, 0)
+        and not np.allclose(x, redo.result, 1e-9, 0)
     ]
-    for margin in (0.0, 0.01):  # first to the digits shown
+    # First to the digits shown, then with a little rounding. With more, slips fit by chance.
+    for margin in (0.0, min(0.01, 20 * 10.0**-answer.habit.places)):
         if found := [slip for slip, x in guesses if answer.matches(x, margin * np.abs(x)).all()]:
+            if any(slip.kind == ALSO_RIGHT for slip in found):
+                return Mark("follows")
             # Two slips can give the same number. Any of them may also amount to a factor.
             rivals = [x.words for x in found if x.kind not in (found[0].kind, "factor")]
             words = " Or else: ".join([found[0].words, *rivals[:1]])
@@ -67,7 +71,7 @@ def _mark_of(step: Step, answer: "_Answer", answers: Answers, marks: dict[Step, 
     return Mark("wrong", agrees)
 
 
-class _Working:
+class _Redo:
     """One step, redone from the nearest answers behind it."""
 
     def __init__(self, goal: Step, answers: Answers) -> None:
@@ -116,9 +120,8 @@ class _Working:
         errors = {}
         for step, x in self.used.items():  # more digits may have been kept than were written
             kept = np.abs(x - step.true) + 10.0**-habit.places
-            errors[step] = np.fmin(kept, 10.0 ** -last_place(x, habit) / 2) * ~is_close(
-                x, step.true
-            )
+            rounding = 10.0 ** -last_place(x, habit) / 2
+            errors[step] = np.fmin(kept, rounding) * ~is_close(x, step.true)
         for step in self.steps:
             value = np.asarray(self.values.get(step, step.true))
             if value.dtype.kind == "f":
@@ -129,7 +132,8 @@ class _Working:
                     if np.any(errors.get(source, 0))
                 )
                 is_copy = value.any() and any(np.array_equal(abs(x), abs(value)) for x in inputs)
-                errors[step] = carried + (0 if is_copy else habit.error(value, carried == 0))
+                is_kept = is_copy or value.size > MOST_BY_HAND
+                errors[step] = carried + (0 if is_kept else habit.error(value, carried == 0))
         return errors.get(self.goal, 0.0)
 
 
@@ -151,15 +155,18 @@ class _Answer:
         slack = np.fmin(slack, 0.05 * (1 + np.abs(x))) + own * (self.places < 2)
         return np.isfinite(x) & (np.abs(self.value - x) <= np.fmax(own, slack)) | close
 
-    def fits(self, working: _Working) -> Any:
+    def fits(self, redo: _Redo) -> Any:
+        if not (is_near := self.matches(redo.result, np.inf)).any():
+            return is_near  # no rounding could explain it
         # The extra tenth is for rounding twice, from 0.02445 to 0.0245 to 0.025.
-        slack = 1.1 * working.error(self.habit) if self.is_typed else 0.0
+        slack = 1.1 * redo.error(self.habit) if self.is_typed else 0.0
         # Decimals may be shown that were not kept on the way, so any rounding allows 1%.
-        least = 0.01 * np.abs(working.result) * (slack > 0) * (self.places >= 2).any()
-        return self.matches(working.result, np.fmax(slack, least))
+        least = 0.01 * np.abs(redo.result) * (slack > 0) * (self.places >= 2).any()
+        return self.matches(redo.result, np.fmax(slack, least))
 
 
 def _like(true: Any, x: Any) -> Any:
+    """x as the type that the step has in the graph."""
     return float(x) if type(true) is float else np.asarray(x, np.asarray(true).dtype)
 
 

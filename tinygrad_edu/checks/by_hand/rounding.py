@@ -22,9 +22,11 @@ class Habit(NamedTuple):
     digits: float
 
     def error(self, x: Array, is_exact: ArrayLike) -> Array:
-        """The most that rounding moves x. An exact 0.25 needs no rounding."""
+        """The most that rounding moves x, or cutting it short. An exact 0.25 needs neither."""
         places = np.fmin(self.places, self.digits - 1 - _leading(x))
-        return np.where(is_exact & (decimals(x) <= np.fmax(places, 2)), 0.0, 10.0**-places / 2)
+        unit = 10.0**-places
+        most = np.where((places >= 3) & (np.abs(x) > unit), unit, unit / 2)
+        return np.where(is_exact & (decimals(x) <= np.fmax(places, 2)), 0.0, most)
 
 
 def _leading(x: Array) -> Any:

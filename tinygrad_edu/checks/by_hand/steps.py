@@ -16,10 +16,11 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.shares import acts_elementwise, run_rule, shares
 from ...inspection import Inspection
-from ...ops import arithmetic, elementary, powers
+from ...ops import arithmetic, elementary, piecewise, powers
 from ...ops.quiet import quietly
 
 MOST_OPERANDS = 25  # a wider op is not worked by hand, and is taken as the engine found it
+ALSO_RIGHT = "also right"  # the kind of a slip that is just another way to take the step
 
 
 class Slip(NamedTuple):
@@ -106,7 +107,9 @@ class Passes:
         elif op is arithmetic.mul:
             yield Slip("sign", f"A product in {where} has the wrong sign.", lambda x, y: -x * y)
         elif op is not arithmetic.neg and (len(node.inputs) == 1 or op is powers.power):
-            words = f"You did not apply the {_noun(op)} in {where}."
+            words = (
+                f"You did not apply the {'power' if op is powers.power else op.name} in {where}."
+            )
             yield Slip("function left out", words, lambda x, *_: x)
 
     def _path_slips(self, node: Node) -> Iterator[Slip]:
@@ -131,7 +134,9 @@ class Passes:
     def _slope_slips(self, node: Any, i: int) -> Iterator[Slip]:
         op, slope = node.op, partial(_slope, node, i)
         wrong: list[tuple[str, Callable[..., Any]]] = []
-        if len(node.inputs) == 1:
+        if op is piecewise.relu:  # h > 0 is as good a test as z > 0
+            yield Slip(ALSO_RIGHT, "", lambda out, x: slope(out, out))
+        elif len(node.inputs) == 1:
             wrong.append(("You mixed up its input and its output", lambda out, x: slope(x, out)))
         if op is elementary.tanh:
             wrong.append(("You left out the square", lambda out, x: 1 - out))
@@ -169,18 +174,11 @@ class Passes:
         for node in reversed(self.graph.order):
             found += [*node.shape, np.size(self.graph.value(node))]
             for source, x in zip(node.inputs, node.saved[1:], strict=True):
-                if (
-                    source is None
-                    and node.op in (arithmetic.mul, arithmetic.div)
-                    and not np.ndim(x)
-                ):
+                is_constant = source is None and not np.ndim(x)
+                if is_constant and node.op in (arithmetic.mul, arithmetic.div):
                     n = np.float64(x) if node.op is arithmetic.div else 1 / np.float64(x)
                     found += [round(n), round(n) + 1] if abs(n - np.rint(n)) < 1e-9 else []
         return [n for n in dict.fromkeys(found) if n > 1][:8]
-
-
-def _noun(op: Any) -> str:
-    return "power" if op is powers.power else str(op.name)
 
 
 def _sum(*terms: Any) -> Any:
