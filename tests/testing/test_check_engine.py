@@ -15,6 +15,7 @@ from tinygrad_edu.testing import check_engine
         (engine(SLOTS), "+, *, **, numbers, log, sqrt, relu, sin, cos, abs."),
         (engine(SLOTS, "(other.data, self.data))", "(other, self))"), "+, *"),  # grads are nodes
         (engine(FLOAT32), "+, *, **, numbers, log"),
+        (engine(PATHS, "= data,", "= np.ravel(data),"), "+, *."),
         (engine(PATHS), "+, *.\nNot checked: kinks and poles; plain numbers"),
         (tg.Value, "exp, log, sqrt, tanh, sigmoid, relu, sin, cos, abs."),
     ],
@@ -57,6 +58,10 @@ SLIPS = [
     (CLOSURES, "max(self.data, 0)", "abs(self.data)", r"forward pass of `x.relu\(\)` is wrong"),
     (SLOTS, "return self**0.5", "return self.data**0.5", r"`x.sqrt\(\)` must return a V"),
     (CLOSURES, "    def backward", f"{BY_NUMBER}    def backward", "taken for one"),
+    (CLOSURES, "V(t, (self,))", "V(t)", r"past the last operation. The result of `x.tanh"),
+    (CLOSURES, "* other.data, (self, other)", "* other.data, (self,)", r"`x \* y` must record"),
+    (CLOSURES, "t**2) * out.grad", "t**2) * max(out.grad, 0)", r"`x.tanh\(\)` is right only"),
+    (SLOTS, "node = ready.pop()", "node = ready[0]", "it never ends"),
     (PATHS, "self.edges: x", "self.edge: x", "AttributeError.*look at backward"),
 ]
 
@@ -87,6 +92,9 @@ def test_a_fault_that_only_a_random_graph_shows_is_shrunk():
         (engine(PATHS), ["+", "tanh", "numbers"], AssertionError, "lacks tanh, numbers. It has"),
         (engine(PATHS, "def __", "def _"), (), AssertionError, r"V\(1.0\) fails"),
         (engine(PATHS, "def backward", "def back"), (), AssertionError, "has no .backward"),
+        (engine(PATHS, "= data,", "= int(data),"), (), AssertionError, "data is 0, but should"),
+        (engine(PATHS, "data, None", "data, 1"), (), AssertionError, "should start at 0"),
+        (tg.Value, ["pow"], ValueError, "not 'pow'"),
         (tg.Value(1.0), (), TypeError, "the class itself"),
     ],
 )

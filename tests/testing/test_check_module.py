@@ -131,3 +131,24 @@ def test_the_layer_and_the_random_streams_are_left_as_they_were(source):
 def test_it_wants_a_layer():
     with pytest.raises(TypeError, match="needs a layer"):
         check_module(nn.Linear, BATCH)
+
+
+@pytest.mark.parametrize("uses_b", [True, False])
+def test_in_a_students_own_engine_an_unused_weight_is_told_from_a_dead_one(uses_b):
+    own = engine(CLOSURES)
+
+    class Unit:
+        def __init__(self):
+            self.w, self.b = own(0.5), own(-1000.0)
+
+        def __call__(self, x):
+            return self.w * x[0] + (self.b.relu() if uses_b else 0)
+
+        def parameters(self):
+            return [self.w, self.b]
+
+    if uses_b:
+        check_module(Unit(), [1.0])
+    else:
+        with pytest.raises(AssertionError, match="lists b, but never uses it"):
+            check_module(Unit(), [1.0])

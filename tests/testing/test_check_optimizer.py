@@ -89,6 +89,7 @@ SLIPS = [
     (ADAM, " + self.decay * p.data", "", "how weight_decay is used"),
     (ADAM, "b1, b2 = self.betas", "b1, b2 = 0.9, 0.999", "how betas is used"),
     (ADAM, "np.sqrt(v)", "v", "formula of the update"),
+    (ADAM, "* g * g", "* np.sum(g * g)", "right for single numbers"),
     (ADAM, "p.grad = None", "pass", "zero_grad leaves"),
     (MOMENTUM, "v += p.grad", "v += (1 - self.momentum) * p.grad", "should be a sum"),
     (MOMENTUM, "v *= self.momentum", "v = v * self.momentum", "state is not kept"),

@@ -1,15 +1,20 @@
 """`check_engine`: a student's own micrograd, against `Value` on graphs of its own operations."""
 
+import sys
 from collections.abc import Iterable
+from itertools import count
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..engine.value import Value
-from .expressions import Expression, Sharing, classics, expressions
+from .expressions import Expression, Sharing, arity, classics, expressions
 from .search import Passed, error_of, raised, require, search
 
 _BINARY = {"+": "add", "*": "mul", "-": "sub", "/": "truediv"}
 _FUNCTIONS = ["exp", "log", "sqrt", "tanh", "sigmoid", "relu", "sin", "cos", "abs"]
 _TOLERANCE = 1e-4  # of the largest number about, so that an engine may work in float32
+_MOST_LINES = 10**6  # that a backward pass may run. A right one needs a few hundred
 
 
 def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None = None) -> Passed:
@@ -24,18 +29,24 @@ def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None 
     """
     if not isinstance(kind, type):
         raise TypeError(f"check_engine needs the class itself, not {kind!r}")
-    name = kind.__name__
+    name, needs = kind.__name__, needs.split() if isinstance(needs, str) else list(needs)
+    known = [*_BINARY, "**", "negation", "numbers", *_FUNCTIONS]
+    if unknown := [x for x in needs if x not in known]:
+        raise ValueError(f"needs may list {', '.join(known)}, but not {unknown[0]!r}")
     error = error_of(kind, 1.0)
     require(not error, f"{name}(1.0) fails.\n{error and raised(error)}")
     for part in ("data", "grad", "backward"):
         require(hasattr(kind(1.0), part), f"{name}(1.0) has no .{part}")
+    new = kind(0.5)
+    require(_close(new.data, 0.5, 1), f"{name}(0.5).data is {new.data!r}, but should be 0.5.")
+    require(_close(_grad(new), 0, 1), f"{name}(0.5).grad is {new.grad!r}, but should start at 0.")
     has = _operations(kind)
     require(has, f"{name} has no operation to check. Start with __add__ and __mul__")
     forms = [form for group in has.values() for form in group]
 
     def check(expression: Expression) -> bool:
         if fault := _first_fault(kind, expression):
-            cause = fault.cause or _cause(kind, expression, fault)
+            cause = fault.cause or _cause(kind, expression, fault, forms[:2])
             if not fault.cause and kind(1.0) == kind(1.0):
                 cause += " Or, through __eq__, two nodes with the same number are taken for one."
             raise AssertionError(f"{fault.seen}\n{cause}")
@@ -43,7 +54,7 @@ def check_engine(kind: type, *, needs: Iterable[str] = (), examples: int | None 
 
     stages = classics(forms), expressions(forms)
     cases = search(check, lambda x: x.spell(name), *stages, examples=examples)
-    missing = [x for x in (needs.split() if isinstance(needs, str) else needs) if x not in has]
+    missing = [x for x in needs if x not in has]
     require(not missing, f"{name} lacks {', '.join(missing)}. It has {', '.join(has)}, all right.")
     longest = max(sum(bool(part.operands) for part in x.names()) for x in cases)
     covered = f"expressions of up to {longest} operations, made of {', '.join(has)}"
@@ -55,7 +66,7 @@ def _operations(kind: Any) -> dict[str, list[str]]:
     """The forms that the class should be able to compute, under the names that `needs` uses."""
 
     def works(form: str) -> bool:
-        operands = [Expression(2.0) for _ in range(form.count("{"))]
+        operands = [Expression(2.0) for _ in range(arity(form))]
         return not error_of(Expression(form, *operands).run, kind, [])
 
     signs = [sign for sign, method in _BINARY.items() if hasattr(kind, f"__{method}__")]
@@ -67,9 +78,9 @@ def _operations(kind: Any) -> dict[str, list[str]]:
     ]
     found = {sign: [f"{{0}} {sign} {{1}}"] for sign in signs if sign in "+*"}
     if hasattr(kind, "__pow__"):
-        found["**"] = [f"{{0}} ** {n}" for n in (2, 3, -1, 0.5) if works("{0} ** 2")]
-        found["**"] += filter(works, ["{0} ** {1}", "2 ** {0}"])
-        found["**"] = found["**"] or ["{0} ** 2"]
+        by_node = [*filter(works, ["{0} ** {1}", "2 ** {0}"])]
+        by_number = [f"{{0}} ** {n}" for n in (2, 3, -1, 0.5) if works("{0} ** 2") or not by_node]
+        found["**"] = by_number + by_node
     if hasattr(kind, "__neg__"):
         found["negation"] = ["-{0}"]
     found |= {sign: [f"{{0}} {sign} {{1}}"] for sign in signs if sign in "-/"}
@@ -102,7 +113,7 @@ def _first_fault(kind: Any, expression: Expression, share: Sharing = "all") -> _
             return _Fault(
                 f"{names[x]} is {node!r}.", f"{_called(x)} must return a {kind.__name__}."
             )
-    if expression.operands and (error := error_of(theirs[-1][1].backward)):
+    if expression.operands and (error := error_of(_backward, theirs[-1][1])):
         return _Fault(raised(error), "The forward pass ran, so look at backward and the rules.")
     for x, node in theirs:
         if not _close(node.data, x.value, scale):
@@ -113,16 +124,41 @@ def _first_fault(kind: Any, expression: Expression, share: Sharing = "all") -> _
                 cause += " In a reflected operator, self is the operand on the right."
             return _Fault(f"{names[x]}.data is {node.data}, but should be {x.value:.6g}.", cause)
     for (x, node), (_, right) in zip(theirs, ours, strict=True):
-        found = (node.grad.data if isinstance(node.grad, kind) else node.grad) or 0
+        found = _grad(node)
         if not x.operands and x is not expression and not _close(found, right.grad, scale):
             seen = f"{names[x]}.grad is {found}, but should be {right.grad:.6g}."
             return _Fault(seen, "", x, found, right.grad)
     return None
 
 
+def _backward(node: Any) -> None:
+    """Run a backward pass, and stop it if it goes round in circles."""
+    lines, tracer = count(), sys.gettrace()
+
+    def on_each_line(*_: object) -> Any:
+        if next(lines) > _MOST_LINES:
+            raise TimeoutError("it never ends. Does a loop meet the same nodes again and again?")
+        return on_each_line
+
+    sys.settrace(on_each_line)
+    try:
+        node.backward()
+    finally:
+        sys.settrace(tracer)
+
+
+def _grad(node: Any) -> Any:
+    """An engine may keep a gradient as a node, and have None for 0."""
+    return (node.grad.data if isinstance(node.grad, type(node)) else node.grad) or 0
+
+
 def _close(found: Any, expected: float, scale: float) -> bool:
-    is_number = not error_of(float, found)
-    return is_number and abs(float(found) - expected) <= _TOLERANCE * max(scale, abs(expected))
+    try:
+        return bool(
+            abs(np.asarray(found).item() - expected) <= _TOLERANCE * max(scale, abs(expected))
+        )
+    except (TypeError, ValueError):  # it is no number
+        return False
 
 
 def _called(x: Expression) -> str:
@@ -141,19 +177,26 @@ def _why_it_raised(kind: Any, form: str) -> str:
     return f"That was in the forward pass of `{form.format('x', 'y')}`."
 
 
-def _cause(kind: Any, expression: Expression, fault: _Fault) -> str:
-    """Name the fault, by finding how far the graph can be simplified before it goes away."""
+def _cause(kind: Any, expression: Expression, fault: _Fault, first: list[str]) -> str:
+    """Name the fault, by finding how far the graph can be simplified before it goes away.
+
+    Graphs of the `first` forms alone are tried first. Once they pass, backward itself is right.
+    """
     steps = [x for x in expression.names() if x.operands]
     for step in steps:
         if alone := _first_fault(kind, step.alone()):
             return alone.cause or _wrong_rule(kind, step, alone)
     users = " or ".join(dict.fromkeys(_called(x) for x in steps if fault.input in x.operands))
+    record = f"The result of {_called(expression)} must record every operand, for backward to find."
     if tree := _first_fault(kind, expression, share="nothing"):
-        if tree.found == 0:
+        if tree.found == 0 and all(step.form in first for step in steps):
             return (
                 "The order is wrong: the gradient does not get past the last operation. Backward "
-                "must visit every node, starting at the result: in reversed topological order."
+                "must visit every node, starting at the result: in reversed topological order. "
+                f"Or an operand is lost. {record}"
             )
+        if tree.found == 0 and expression.form not in first:
+            return f"The gradient does not get past the last operation. {record}"
         return (
             f"The rule of {users} is right only when its result's gradient is 1. By the chain "
             "rule, it must multiply the local derivative by that gradient, once."

@@ -76,6 +76,13 @@ def arity(form: str) -> int:
     return form.count("{")
 
 
+def chains(form: str, first: str) -> list[Expression]:
+    """The form, with each operand in turn the result of an earlier step, of the form `first`."""
+    inputs = [Expression(x) for x in (3.0, 0.5)[: arity(form)]]
+    earlier = Expression(first, *map(Expression, (0.5, 1.5)[: arity(first)]))
+    return [Expression(form, *[earlier if x is used else x for x in inputs]) for used in inputs]
+
+
 def classics(forms: list[str]) -> list[Expression]:
     """For each form, the smallest graphs that show each classic fault.
 
@@ -92,6 +99,8 @@ def classics(forms: list[str]) -> list[Expression]:
         x, y, z = map(Expression, (0.5, 1.5, 3.0))
         step = Expression(form, *(x, y)[: arity(form)])
         yield from (Expression(join, step, z) for join in joins)  # its gradient is not 1
+        yield from (Expression(join, step, Expression(-2.0)) for join in joins)  # nor positive
+        yield from chains(form, forms[0])
         yield Expression(form, *[y] * arity(form))
         yield from (Expression(join, step, used) for join, used in product(joins, step.operands))
 

@@ -69,7 +69,7 @@ def check_module(
     drawn = st.builds(_Trial, sizes, noises, st.integers(0, 9))
     cases = search(check, spell, drawn, [_Trial(None, 0, 0), _Trial(None, 1, 1)], examples=examples)
     require(cases, f"no gradient of {name} could be judged. Give it another input")
-    idle = [bench.name(p) for p in bench.weights if isinstance(p, Node) and p not in bench.used]
+    idle = [bench.name(p) for p in bench.weights if id(p) not in bench.used]
     require(not idle, f"{name} lists {listed(idle)}, but never uses it, so it cannot learn.")
     shapes = ", ".join(map(str, sorted({inputs(trial).shape for trial in cases})))
     names = ["x"] * (example.dtype.kind == "f" and bench.is_ours) + [
@@ -95,7 +95,7 @@ class _Bench:
         self.nodes += [(f"parameters()[{i}]", p) for i, p in enumerate(self.listed) if _is_node(p)]
         self.all = [p for _, p in self.nodes]
         self.is_ours = all(isinstance(p, Node) for p in self.all)
-        self.used: set[Node] = set()
+        self.used: set[int] = set()  # by id, as a student's node may have its own ==
 
     def name(self, p: Any) -> str:
         return next(name for name, x in self.nodes if x is p)
@@ -160,7 +160,7 @@ class _Bench:
 
     def _check_ours(self, x: Array, outputs: list[Any]) -> bool:
         graph = {n for out in outputs if isinstance(out, Node) for n in topological_order(out)}
-        self.used |= graph
+        self.used |= set(map(id, graph))
         for name, p in self.nodes:
             if p in graph and p.requires_grad and p not in set(self.listed):
                 raise AssertionError(f"{name} {_COMPUTED if _is_computed(p) else _UNLISTED}")
@@ -176,6 +176,13 @@ class _Bench:
             return bool(gradcheck(lambda weights: f(Tensor(x), weights), named))
         return bool(gradcheck(f, x, named))
 
+    def _reads(self, p: Any, x: Array) -> bool:
+        """A gradient of 0 may be a dead unit's. But only an unused weight can hold None."""
+        number, p.data = p.data, None
+        error = error_of(self._outputs, x)
+        p.data = number
+        return error is not None
+
     def _check_theirs(self, x: Array, outputs: list[Any]) -> bool:
         """gradcheck cannot read another engine's graph, but its gauge needs only numbers."""
         for p in self.all:
@@ -186,6 +193,9 @@ class _Bench:
         sum(terms[1:], terms[0]).backward()
         for name, p in self.nodes:
             require(not p.grad or any(q is p for q in self.listed), f"{name} {_UNLISTED}")
+        for p in self.weights:
+            if id(p) in self.used or p.grad or self._reads(p, x):
+                self.used.add(id(p))
 
         def f(point: Array) -> Array:
             for p, number in zip(self.weights, point.tolist(), strict=True):

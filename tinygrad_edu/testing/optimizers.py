@@ -119,6 +119,7 @@ def check_optimizer(
         for settings in [plain, *variants]
         for each in [*histories, [np.arange(13) % 5 - 1]]
     ]
+    classics += [pair] * (leaf is Parameter)
     runs = _runs(choices, [()] if leaf is Value else [(), (2,), (2, 3)])
     cases = search(check, lambda run: run.spell(name), classics, runs, examples=examples)
     require(cases, f"the reference accepts none of the settings that were tried, such as {plain}")
@@ -163,6 +164,9 @@ def _causes(
         yield "A new optimizer inherits the last one's state. Make the state in __init__."
     if run.histories[1:] and all(passes(run._replace(histories=[x])) for x in run.histories):
         yield "Each parameter needs a state of its own, and t counts steps, not parameters."
+    apart = [column for x in run.histories for column in x.reshape(len(x), -1).T]
+    if len(apart) > len(run.histories) and passes(run._replace(histories=apart)):
+        yield "It is right for single numbers. Each element needs an update of its own: no sums."
     settings = vars(reference([Parameter(1.0)], **run.settings)).get("defaults", run.settings)
     starts_well = _close(found[0], expected[0])
     for factor, cause in () if starts_well else _factors(settings):
@@ -179,7 +183,7 @@ def _causes(
         plain = _CHOICES[key][0]
         if setting != plain and passes(run._replace(settings=run.settings | {key: plain})):
             yield f"It is right with {key}={plain}, so look at how {key} is used."
-    if starts_well:
+    if starts_well and expected[0].any():
         yield "The first step is right, so look at what is carried on: the state, and the count t."
     yield "The formula of the update is wrong."
 
