@@ -123,7 +123,10 @@ def _first_fault(kind: Any, expression: Expression, share: Sharing = "all") -> _
             elif x.form[0].isdigit():
                 cause += " In a reflected operator, self is the operand on the right."
             return _Fault(f"{names[x]}.data is {node.data}, but should be {x.value:.6g}.", cause)
-    for (x, node), (_, right) in zip(theirs, ours, strict=True):
+    # An input that is used once comes first: if it is wrong, = for += cannot be the cause.
+    uses = [x for part in names for x in part.operands]
+    pairs = sorted(zip(theirs, ours, strict=True), key=lambda pair: uses.count(pair[0][0]))
+    for (x, node), (_, right) in pairs:
         found = _grad(node)
         if not x.operands and x is not expression and not _close(found, right.grad, scale):
             seen = f"{names[x]}.grad is {found}, but should be {right.grad:.6g}."
@@ -202,7 +205,7 @@ def _cause(kind: Any, expression: Expression, fault: _Fault, first: list[str]) -
             "rule, it must multiply the local derivative by that gradient, once."
         )
     uses = [x for step in steps for x in step.operands]
-    if len(set(uses)) < len(uses) and _first_fault(kind, expression, share="inputs"):
+    if uses.count(fault.input) > 1 and _first_fault(kind, expression, share="inputs"):
         return (
             f"A node that is used twice must add up its shares. Look for = in place of += in the "
             f"rule of {users}, or in backward."
