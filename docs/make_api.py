@@ -21,7 +21,7 @@ dtypes are NumPy's: `tg.float32` (or `tg.float`), `tg.float64` (`tg.double`), `t
 (`tg.int`), `tg.int64` (`tg.long`) and `tg.bool`.
 """
 MODULES = ["", ".nn", ".nn.functional", ".nn.scalar", ".nn.init", ".nn.utils", ".optim", ".models"]
-MODULES += [".utils.data", ".datasets", ".plot", ".sklearn", ".testing"]
+MODULES += [".utils.data", ".datasets", ".plot", ".sklearn", ".testing", ".homework"]
 # The package's folders call these on one another. docs/architecture.md describes them.
 PLUMBING = {
     "apply",
