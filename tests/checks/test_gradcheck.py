@@ -273,3 +273,12 @@ def test_a_large_input_says_which_stretch_holds_a_kink():
 def test_bad_input(arguments, options, error, message):
     with pytest.raises(error, match=message):
         gradcheck(*arguments, **options)
+
+
+def test_a_nan_is_excused_at_a_kink_but_not_where_there_is_a_slope():
+    hypot = Op(
+        "hypot", np.hypot, lambda g, out, a, b: g * a / out, lambda g, out, a, b: g * b / out
+    )
+    assert gradcheck(hypot, [0.0, 0.0], [[0.0], [1.0]])
+    with pytest.raises(tg.GradientMismatch):
+        gradcheck(Op("square", np.square, lambda g, out, x: g * 2 * out / x), [0.0, 1.0])

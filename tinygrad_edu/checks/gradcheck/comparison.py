@@ -184,7 +184,9 @@ class _Trial:
         gap = np.where(finite, np.abs(self.analytic - measured.slope), np.inf)
         slack = np.where(finite, TOLERANCE * self.size, 0)
         self.consistent = finite & (gap <= measured.error + slack)
-        self.disagrees = measured.smooth & (gap > 3 * measured.error + slack)
+        # A NaN is wrong only where the slope is well measured: elsewhere there may be a kink.
+        is_judged = finite | (measured.error <= 1e-2 * (1 + np.abs(measured.slope)))
+        self.disagrees = measured.smooth & is_judged & (gap > 3 * measured.error + slack)
         self.excess = np.where(self.disagrees, gap * measured.length, 0)
 
     def agrees_within(self, error: Array | float) -> Array:
