@@ -10,6 +10,7 @@ from tests.live.talk import printed_losses
 from tinygrad_edu.inspection.numbers import number
 from tinygrad_edu.live.lessons import LESSONS
 from tinygrad_edu.live.setup import Setup
+from tinygrad_edu.plot import style
 
 SLIDE, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
@@ -30,6 +31,8 @@ own""",
     """x, y = iris.split()[0]
 print(own.model is mine, 100 * (mine(x).data.argmax(1) == y).sum() // len(y))
 mine.is_broken = True""",
+    "spare = tg.playground()\nspare",
+    "print(spare.session.run.steps)",
 ]
 
 
@@ -93,14 +96,14 @@ def test_it_learns_while_knobs_are_turned_and_the_program_gives_its_loss(player)
     player.until("number('.train span') >= 95")
     player.pause()
     red, _, blue = player.colour(".plane", 0.56, 0.45)
-    assert blue > red + 20  # the inner circle
+    assert red > blue + 20  # the inner circle
     red, _, blue = player.colour(".plane", 0.95, 0.05)
-    assert red > blue + 20
+    assert blue > red + 20
 
     steps = player.number(".steps")
     player.press("Step")
     player.until(f"number('.steps') === {steps + 1}")
-    assert "nn.Linear(2, 5)" in assert_the_program_gives_the_losses(player)
+    assert "nn.Linear(in_features=2, out_features=5)" in assert_the_program_gives_the_losses(player)
     player.press("Reset")
     player.until("number('.steps') === 0")
 
@@ -130,7 +133,7 @@ def test_points_are_added_and_removed_by_mouse_and_by_keyboard(player):
     player.root.get_by_label("Add class 1").check()
     with player.changing():
         player.click(".plane", 0.95, 0.05)
-    assert player.colour(".plane", 0.95, 0.05) == [0x1F, 0x77, 0xC9]
+    assert player.colour(".plane", 0.95, 0.05) == list(bytes.fromhex(style.COLORS[1][1:]))
     with player.changing():
         for key in "ArrowLeft", "ArrowUp", "Enter":
             player[".plane canvas"].press(key)
@@ -209,7 +212,11 @@ def test_a_csv_file_is_read_and_its_text_stays_text(player):
     player.sees(".notes .error", "huge.csv is larger than 1 MB")
     player.load("old.csv", "\r\n".join(lines).encode("cp1252"))
     player.sees(".notes .error", "not UTF-8")
-    player.load("fish.csv", "\r\n".join(lines).encode("utf-8-sig"))
+    player.load("wide.txt", "\r\n".join(lines).replace(";", "\t").encode("utf-16"))
+    player.sees("[name=data]", "wide.txt")
+    player.sees(".tools", "räy")
+    with player.changing():
+        player.load("fish.csv", "\r\n".join(lines).encode("utf-8-sig"))
     player.sees(".data-note", "line 29 has a gap in the column 'mass'")
     player.sees(".tools", label)
     player.sees(".columns", name)
@@ -249,9 +256,21 @@ def test_a_shared_link_opens_the_same_set_up_on_a_phone(browser, address, static
         phone.sees(".notes .error", "hidden must be a whole number from 1 to 12")
 
 
+def test_a_scores_map_has_the_colours_of_its_classes(static):
+    static.choose(lesson="logistic")
+    static.play_until("number('.epochs') >= 3")
+    for canvas, across, down in (".plane", 0.95, 0.05), (".network", 0.79, 0.43):
+        red, _, blue = static.colour(canvas, across, down)
+        assert red > blue + 20
+
+
 def test_it_fits_a_slide(static):
     static.choose(lesson="mlp")
     size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
+    assert static.page.evaluate(size) == list(SLIDE.values())
+    static.choose(lesson="divergence")
+    static.press("Play")
+    static.sees(".findings", "Training stopped")
     assert static.page.evaluate(size) == list(SLIDE.values())
 
 
@@ -299,3 +318,13 @@ def test_a_users_frame_and_model_are_trained_and_its_error_is_shown(lab, noteboo
     own.press("Play")
     own.sees(".notes .error", "AssertionError: out of order (in forward")
     expect(own[".play"]).to_have_attribute("aria-label", "Play")
+
+
+def test_training_ends_with_the_output_that_shows_it(lab, notebook):
+    spare = Player(notebook.page, lab.run(notebook.page, 4))
+    spare.press("Play")
+    spare.until("number('.epochs') >= 1")
+    lab.cell(notebook.page, 4).locator(".jp-InputPrompt").click()
+    notebook.page.evaluate("jupyterapp.commands.execute('notebook:clear-cell-output')")
+    first, second = (int(lab.run(notebook.page, 5).inner_text()) for _ in range(2))
+    assert first == second > 0

@@ -5,7 +5,7 @@ import pytest
 
 from tinygrad_edu import datasets
 
-GENERATORS = [datasets.moons, datasets.circles, datasets.spirals, datasets.blobs]
+GENERATORS = [datasets.moons, datasets.circles, datasets.spirals, datasets.blobs, datasets.xor]
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,14 @@ def test_classes_are_balanced_and_shuffled(generate):
 def test_noise_is_the_standard_deviation(generate):
     offsets = generate(4000, noise=0.3).x - generate(4000, noise=0).x
     assert offsets.std(axis=0) == pytest.approx([0.3, 0.3], rel=0.05)
+
+
+def test_the_wave_has_noise_on_its_target_alone():
+    x, y = datasets.wave(4000, noise=0.3)
+    assert x[:, 0] == pytest.approx(np.linspace(-2, 2, 4000))
+    assert (y - np.sin(np.pi * x[:, 0] / 2)).std() == pytest.approx(0.3, rel=0.05)
+    with pytest.raises(ValueError, match="standard deviation"):
+        datasets.wave(noise=-1)
 
 
 def test_the_shapes_without_noise():

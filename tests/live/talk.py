@@ -23,7 +23,7 @@ def train(session, epochs):
     end = frame["epochs"] + epochs
     while frame["epochs"] < end and not frame["failure"]:
         frame = ask(session, "train")
-    return ask(session)
+    return frame if frame["failure"] else ask(session)
 
 
 def levels(maps):

@@ -53,8 +53,9 @@ def test_each_form_gives_the_same_samples(form):
         (CLEAN + "1e999,5,ray\n", "line 5 has '1e999', not a number", 3),
         ("x,y\n1,2.5\n2,\n3,4.5\n", "line 3 has a gap in the column 'y'", 2),
         (CLEAN + "4,5,Ray\n", "'ray' and 'Ray' count as different classes", 4),
-        (CLEAN.partition("\n")[2], "No row of column names", 3),
-        ("a,b,c\n3 kg,1,2.5\n3 kg,2,3.5\n3 kg,5,1\n", "Text cannot be an input: 'a'", 3),
+        (CLEAN.partition("\n")[2], "No row of column names was found, so line 1 is", 3),
+        ("a,b,c\n3 kg,1,2.5\n3 kg,2,3.5\n3 kg,5,1\n", "Text cannot be an input", 3),
+        ("a,b,c\n" + "".join(f"{i % 4},{i / 7},k{i}\n" for i in range(12)), "10 labels: 'c'", 12),
     ],
 )
 def test_what_is_left_out_is_named(text, note, count):
@@ -68,6 +69,7 @@ def test_what_is_left_out_is_named(text, note, count):
     [
         ("", "two or more columns"),
         ("a,b\nx,y\n", "numbers in at least one"),
+        ("a,b\n5%,$1\n6%,$2\n", "leave out any units"),
         ("a,b\n1,2\n", "fewer than 2 rows"),
         (CLEAN.replace("cod", "s\ufffdi"), "not UTF-8"),
         ("PK\x03\x04\0\0", "not UTF-8"),
@@ -82,10 +84,27 @@ def test_what_is_left_out_is_named(text, note, count):
 )
 def test_a_refusal_names_the_cause_and_keeps_the_old_run(text, cause):
     session = start()
-    before = ask(session, "step")
+    ask(session, "step")
+    before = ask(session)
     frame = reply(session, "load", name="fish.csv", text=text)
     assert cause in frame.pop("error")
     assert frame == before
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "features", "classes"),
+    [
+        ("id,a,b,kind", lambda i: (100 + 3 * i, i % 3, i / 7, "xy"[i % 2]), "ab", "xy"),
+        ("sex,a,b,passed", lambda i: ("fm"[i % 3 > 0], i % 3, i / 7, i % 2), "ab", "01"),
+        ("a,b,label", lambda i: (i % 3, i / 7, "+-"[i % 2]), "ab", "+-"),
+        ("h,score", lambda i: (i / 2, 50 + i * i), "h", ""),
+    ],
+)
+def test_the_first_choice_of_columns_is_the_likely_one(header, row, features, classes):
+    lines = [header, *(",".join(map(str, row(i))) for i in range(8))]
+    scene = ask(loaded("\n".join(lines)))["scene"]
+    assert (scene["features"], scene["classes"]) == (list(features), list(classes))
+    assert scene["count"] == 8
 
 
 def test_the_user_chooses_the_columns_and_the_task():

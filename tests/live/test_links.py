@@ -26,6 +26,10 @@ def test_a_link_gives_the_same_run(knobs, turns):
         assert frames[0][part] == frames[1][part]
 
 
+def test_the_pages_bare_address_is_the_usual_set_up():
+    assert start(link="http://127.0.0.1:8000/").run.setup == start().run.setup
+
+
 def test_a_link_holds_nothing_of_a_users_table():
     session = start([[1.5, 2], [3, 4]], ["secret", "other"], rate=0.3)
     assert ask(session, "add", place=[7.25, 1], label=0)["scene"]["link"] == "rate=0.3"
@@ -55,7 +59,8 @@ def test_a_link_holds_nothing_of_a_users_table():
 )
 def test_a_bad_link_is_refused_and_changes_nothing(link, cause):
     session = start()
-    before = ask(session, "step")
+    ask(session, "step")
+    before = ask(session)
     frame = reply(session, "link", link=link)
     assert cause in frame.pop("error")
     assert frame == before

@@ -36,6 +36,11 @@ def test_the_regression_lesson_fits_and_the_overfitting_lesson_overfits():
     assert tested[-1] > 1.3 * tested.min()
 
 
+def test_the_overfitting_lessons_penalty_helps():
+    ends = [train(start(lesson="overfitting", penalty=x), 200)["losses"][1] for x in ("none", "L2")]
+    assert ends[1]["loss"] < 0.8 * ends[0]["loss"]
+
+
 KNOBS = [
     *({"lesson": lesson} for lesson in LESSONS),
     *({"activation": name} for name in ACTIVATIONS),
@@ -90,6 +95,14 @@ def test_points_come_and_go():
     assert [p[1:] for p in scene["points"]] == [p[1:] for p in before["points"][1:]]
 
 
+def test_a_step_says_which_samples_it_learnt_from():
+    session = start(lesson="perceptron")
+    weight, (x, y) = session.run.network[0].weight, session.run.samples.train
+    before = weight.data.copy()
+    (row,) = ask(session, "step")["batch"]
+    np.testing.assert_allclose((weight.data - before)[0], 0.003 * (2 * y[row] - 1) * x[row])
+
+
 def test_the_last_training_sample_stays():
     session = start([[0], [1]], [0, 1])
     ask(session, "remove", sample=0)
@@ -127,7 +140,9 @@ def test_divergence_is_explained_and_a_lower_rate_goes_on_from_good_weights():
     ask(session, "set", rate=100)
     frame = train(session, 5)
     assert "Training stopped" in frame["failure"]
-    assert frame["findings"][0][0] == "diverging"
+    assert [finding[0] for finding in frame["findings"]] == ["diverging", "stopped"]
+    assert "afresh" not in str(frame["findings"])
+    assert "its loss is" in frame["reading"]["about"]
     frame = ask(session, "set", rate=0.01)
     assert (frame["failure"], frame["losses"]) == ("", good["losses"])
     assert frame["history"] == good["history"]

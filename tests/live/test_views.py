@@ -11,6 +11,7 @@ import tinygrad_edu as tg
 from tests.live.talk import ask, levels, reply, train
 from tinygrad_edu import live, nn
 from tinygrad_edu.live import chain, start
+from tinygrad_edu.plot import style
 from tinygrad_edu.viz.pictures import colours
 
 
@@ -105,3 +106,4 @@ def test_the_colours_are_those_of_the_pictures():
     css = (Path(live.__file__).parent / "front" / "controls.css").read_text("utf-8")
     assert f"--positive: {colours.POSITIVE_LINE};" in css
     assert f"--negative: {colours.NEGATIVE_LINE};" in css
+    assert f"--classes: {' '.join(style.COLORS).lower()}" in css

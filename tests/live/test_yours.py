@@ -125,8 +125,7 @@ def test_a_users_model_does_not_keep_weights_that_ran_away():
     model = models.MLPRegressor(1)
     given = model.network[0].weight.tolist()
     session = start(model=model, data="wave", optimizer="SGD", rate=10)
-    assert train(session, 3)["failure"]
-    ask(session, "set", noise=0.2)
+    assert train(session, 3)["losses"][0]["loss"] > 1e6
     assert model.network[0].weight.tolist() == given
 
 
@@ -135,6 +134,48 @@ def test_a_fitted_model_keeps_its_columns_labels_and_scaling():
     frame = ask(start(FRAME[list("dcba")], SPECIES, model))
     assert frame["scene"]["features"] == list("abcd")
     assert frame["losses"][0]["accuracy"] > 0.9
+
+
+def test_a_model_fitted_to_names_takes_the_data_set_that_has_them():
+    model = models.LogisticRegression(4, 3).fit(IRIS.x, SPECIES, epochs=20)
+    assert ask(start(IRIS, model=model))["losses"][0]["accuracy"] > 0.9
+
+
+def test_the_chain_rule_does_not_call_a_scaled_input_x():
+    fitted = models.LogisticRegression(4, 3).fit(*IRIS, epochs=1)
+    for model, name in (fitted, "a⁽⁰⁾₁"), (nn.Linear(4, 3), "x₁"):
+        reading = ask(start(*IRIS, model), view={"reading": True})["reading"]
+        assert reading["factors"][-1][1] == name
+
+
+def test_a_refusal_leaves_the_model_as_it_was():
+    model = models.MLPClassifier(2, 3)
+    with pytest.raises(ValueError, match="expects 2"):
+        start(FRAME, SPECIES, model)
+    assert (model.classes.tolist(), model.recall("features")) == ([0, 1, 2], None)
+
+
+def test_a_model_that_is_always_random_leaves_the_global_stream_alone():
+    class Noisy(nn.Linear):
+        def forward(self, x):
+            return super().forward(x) + tg.randn(len(x), 1)
+
+    model = Noisy(2, 1)
+    tg.manual_seed(5)
+    train(start(model=model), 1)
+    assert tg.rand(1).item() == tg.rand(1, generator=tg.Generator().manual_seed(5)).item()
+
+
+def test_between_steps_the_model_has_no_dropout_and_no_stale_gradients():
+    session = start(dropout=0.5)
+    train(session, 1)
+    model = session.run.model
+    assert model([[0.0, 1.0]]).item() == model([[0.0, 1.0]]).item()
+    assert not any(np.any(p.grad) for p in model.parameters())
+
+
+def test_a_few_whole_numbers_that_never_repeat_are_no_classes():
+    assert ask(start([1, 2, 3, 4, 5], [2, 4, 6, 8, 10]))["scene"]["classes"] == []
 
 
 def test_an_error_in_the_model_is_shown_with_its_place():

@@ -6,7 +6,7 @@
 """
 
 from .dataset import Dataset
-from .generated import blobs, circles, gate, moons, spirals
+from .generated import blobs, circles, gate, moons, spirals, wave, xor
 from .measured import auto_mpg, digits, iris
 from .scaling import Standardizer, standardize
 
@@ -22,4 +22,6 @@ __all__ = [
     "moons",
     "spirals",
     "standardize",
+    "wave",
+    "xor",
 ]

@@ -1,10 +1,11 @@
-"""Made-up classes in the plane, where a decision boundary can be seen.
+"""Made-up classes in the plane, where a decision boundary can be seen, and a curve to fit.
 
 The same `seed` gives the same points, and None gives new ones each time. `noise` is the standard
 deviation of the Gaussian noise that is added to each coordinate.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,36 @@ def blobs(
     return _points_along(lambda label, t: points[label], n_samples, len(points), noise, seed)
 
 
+def xor(n_samples: int = 200, noise: float = 0.2, seed: int | None = 0) -> Dataset:
+    """A cloud at each corner (±1, ±1). It is of class 1 if the two signs differ.
+
+    >>> x, y = xor(4, noise=0)
+    >>> (y == (x[:, 0] * x[:, 1] < 0)).all().item()
+    True
+    """
+    clouds = blobs(n_samples, noise, seed, centers=[[-1, -1], [-1, 1], [1, 1], [1, -1]])
+    return replace(clouds, y=clouds.y % 2, target_names=clouds.target_names[:2])
+
+
+def wave(n_samples: int = 200, noise: float = 0.1, seed: int | None = 0) -> Dataset:
+    """For regression: y = sin(π x / 2) plus noise, at even steps of x from -2 to 2.
+
+    >>> wave(3, noise=0).x.tolist()
+    [[-2.0], [0.0], [2.0]]
+    """
+    _check(n_samples, 1, noise)
+    x = np.linspace(-2, 2, n_samples)
+    y = np.sin(np.pi * x / 2) + np.random.default_rng(seed).normal(0, noise, n_samples)
+    return Dataset(x[:, None], y, _FEATURES[:1], ("y",))
+
+
+def _check(n: int, least: int, noise: float) -> None:
+    if not isinstance(n, int | np.integer) or n < least:
+        raise ValueError(f"n_samples must be an integer, at least {least}, not {n!r}")
+    if not 0 <= noise < np.inf:
+        raise ValueError(f"noise is a standard deviation, so it cannot be {noise}")
+
+
 def _points_along(
     curve: Callable[[Any, Any], NDArray[Any]], n: int, classes: int, noise: float, seed: int | None
 ) -> Dataset:
@@ -115,10 +146,7 @@ def _points_along(
     """
     if not isinstance(classes, int | np.integer) or classes < 2:
         raise ValueError(f"there must be a whole number of classes, at least 2, not {classes}")
-    if not isinstance(n, int | np.integer) or n < classes:
-        raise ValueError(f"n_samples must be an integer, at least one for each class, not {n!r}")
-    if not 0 <= noise < np.inf:
-        raise ValueError(f"noise is a standard deviation, so it cannot be {noise}")
+    _check(n, classes, noise)
     random = np.random.default_rng(seed)
     place, y = np.divmod(random.permutation(n), classes)
     points = curve(y, (place + 0.5) / np.bincount(y)[y])

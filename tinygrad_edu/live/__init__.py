@@ -11,9 +11,11 @@ program             the same run, as a program to copy
 There are two hosts: `widget` in a notebook, and `site`, which builds the static `page/`.
 """
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from ..errors import MissingExtra
+from ..models import Model
 from ..nn import Module
 from .data import own_sheet
 from .session import Session
@@ -55,4 +57,5 @@ def start(
     setup = Setup.from_link(link).changed(**knobs)
     if x is None and y is None:
         return Session(setup, None, model)
-    return Session(setup.changed(**{"data": "yours", **knobs}), own_sheet(x, y, model), model)
+    with model.unless_it_fails() if isinstance(model, Model) else nullcontext():
+        return Session(setup.changed(**{"data": "yours", **knobs}), own_sheet(x, y, model), model)

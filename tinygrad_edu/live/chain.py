@@ -50,8 +50,9 @@ def graph(run: Run, sample: int, weight: list[int]) -> tuple[Node, list[Node]]:
         total = start + Value(z - b[i], "rest")
     else:
         start = Value(w[i, j], _name("w", r, i) + "," * (max(w.shape) > 9) + lowered(j + 1))
-        names = input_names(run) if x.shape[1] == len(input_names(run)) else None
-        source = Value(x[0, j], names[j] if names and not r else _name("a", r - 1, j))
+        # A user's model may have scaled x, or made features of it, before its first layer.
+        is_x = not r and (not run.is_own or np.array_equal(x, run.x[[sample]]))
+        source = Value(x[0, j], input_names(run)[j] if is_x else _name("a", r - 1, j))
         total = weighted_sum(start, source, Value(z - start.data * source.data, "rest"))
     path = [start, *_neuron(layers[r], r, i, total)]
 
@@ -67,12 +68,9 @@ def graph(run: Run, sample: int, weight: list[int]) -> tuple[Node, list[Node]]:
     scores = [moving.get(k, a) for k, a in enumerate(layers[-1].output[0].tolist())]
     if run.loss_name == "own":
         loss = run.cost(_named(stack(scores), "scores").reshape(1, -1), y)
-    elif len(scores) == 1:
-        loss = getattr(F, run.loss.function)(scores[0], run.loss.targets(y).item())
     else:
-        loss = getattr(F, run.loss.function)(
-            _named(stack(scores), "scores"), run.loss.targets(y)[0]
-        )
+        guess = scores[0] if len(scores) == 1 else _named(stack(scores), "scores")
+        loss = getattr(F, run.loss.function)(guess, run.loss.targets(y).squeeze().tolist())
     return _named(loss, "J"), path
 
 

@@ -1,7 +1,7 @@
 """The samples that a set-up asks for: made up, or taken from the columns of a table."""
 
+import re
 import unicodedata
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,22 +19,12 @@ from ..models.labels import class_numbers
 from ..nn import Module
 from ..nn.data import read_pair
 from ..ops.arrays import Array, unwrap
-from . import generated
 from .setup import DATA, MOST_CLASSES, MOST_COLUMNS, MOST_ROWS, Setup
 from .sheet import Column, Sheet
 
 LEAST_ROWS = 2
 FEWEST_TO_SPLIT = 12  # a truth table has no row to spare for a test
-MADE_UP: dict[str, Callable[..., Dataset]] = {
-    "circles": datasets.circles,
-    "xor": generated.xor,
-    "moons": datasets.moons,
-    "spirals": datasets.spirals,
-    "blobs": datasets.blobs,
-    "wave": generated.wave,
-}
 CLASS_COUNT = {"spirals": "n_classes", "blobs": "centers"}  # what each calls that argument
-MEASURED = {"iris": datasets.iris, "auto_mpg": datasets.auto_mpg}
 
 
 class Samples:
@@ -42,12 +32,13 @@ class Samples:
 
     def __init__(self, setup: Setup, yours: Sheet | None, model: Module | None) -> None:
         self.sheet, self.note, self.labels = None, "", list[Any]()
-        if setup.data in MADE_UP:
+        if "noise" in DATA[setup.data]:
             self.whole = maker(setup)()
             if self.whole.y.dtype.kind != "f":
                 self.labels = list(range(len(self.whole.target_names)))
         else:
-            self.sheet = yours if setup.data == "yours" else own_sheet(MEASURED[setup.data]())
+            is_yours = setup.data == "yours"
+            self.sheet = yours if is_yours else own_sheet(getattr(datasets, setup.data)())
             if self.sheet is None:
                 raise DataError("there is no table of yours yet. Load a CSV file")
             setup = _with_columns(setup, self.sheet, model)
@@ -92,7 +83,10 @@ class Samples:
         is_full = np.isfinite(table).all(1) & [cell is not None for cell in target.cells]
         notes = [sheet.note, _left_out(sheet, [*inputs, target], is_full), _alike(target)]
         if text := [x.name for x in sheet.columns if x.numbers is None and x is not target]:
-            notes.append(f"Text cannot be an input: {listed([f'{x!r:.30}' for x in text])}.")
+            notes.append(
+                f"Text cannot be an input, nor a target with over {MOST_CLASSES} labels: "
+                f"{listed([f'{x!r:.30}' for x in text])}."
+            )
         self.note = " ".join(filter(None, notes))
         if is_full.sum() < LEAST_ROWS:
             raise DataError(
@@ -118,7 +112,8 @@ class Samples:
 def maker(setup: Setup) -> partial[Dataset]:
     """The call that makes up the data."""
     more = {CLASS_COUNT[setup.data]: setup.classes} if setup.data in CLASS_COUNT else {}
-    return partial(MADE_UP[setup.data], setup.points, noise=setup.noise, seed=setup.seed, **more)
+    make = getattr(datasets, setup.data)
+    return partial(make, setup.points, noise=setup.noise, seed=setup.seed, **more)
 
 
 def own_sheet(x: Any, y: Any = None, model: Module | None = None) -> Sheet:
@@ -126,10 +121,12 @@ def own_sheet(x: Any, y: Any = None, model: Module | None = None) -> Sheet:
     names, title = names_of(x), getattr(y, "name", "")
     target = (isinstance(title, str) and title) or "y"
     if isinstance(x, Dataset) and y is None:
+        known = model.recall("classes") if isinstance(model, Model) else None
+        has_names = model is None or set(known or ()) == set(x.target_names)
         names, y = list(x.feature_names), x.y
         if x.y.dtype.kind == "f":
             target = (*x.target_names, target)[0]
-        elif x.y.dtype.kind in "iu" and x.target_names and model is None:
+        elif x.y.dtype.kind in "iu" and x.target_names and has_names:
             y = [x.target_names[k] for k in x.y]
         x = x.x
     elif isinstance(y, str):
@@ -172,9 +169,9 @@ def _with_columns(setup: Setup, sheet: Sheet, model: Module | None) -> Setup:
     columns = dict(enumerate(sheet.columns))
     if max([setup.target, *setup.inputs]) >= len(columns):
         raise DataError(f"{sheet.name} has only {len(columns)} columns")
-    target = setup.target if setup.data == "yours" else -1
-    if target < 0:
-        target = max(columns, key=lambda i: (_promise(columns[i]) if sheet.lines else 0, i))
+    target = setup.target if setup.data == "yours" and setup.target >= 0 else max(columns)
+    if setup.target < 0 and sheet.lines and not _has_classes(columns[target]):
+        target = max(columns, key=lambda i: (_promise(columns[i]), i))
     inputs = [i for i in dict.fromkeys(setup.inputs) if i != target]
     if not inputs or (model is not None and setup.inputs == DATA[setup.data].get("inputs")):
         inputs = [i for i, x in columns.items() if x.numbers is not None and i != target]
@@ -196,12 +193,17 @@ def _promise(column: Column) -> int:
 
 
 def _has_classes(column: Column) -> bool:
+    """A few labels; or a few whole numbers, which come up again and again."""
     values = set(column.cells) - {None}
-    return 2 <= len(values) <= MOST_CLASSES and all(isinstance(x, str) or not x % 1 for x in values)
+    most = (
+        MOST_CLASSES if column.numbers is None else np.clip(len(column.cells) / 2, 2, MOST_CLASSES)
+    )
+    return 2 <= len(values) <= most and all(isinstance(x, str) or not x % 1 for x in values)
 
 
 def _counts_rows(column: Column) -> bool:
-    return column.numbers is not None and bool((np.diff(column.numbers) == 1).all())
+    is_id = re.search(r"(?<![a-z])id$|I[dD]$", column.name)
+    return bool(is_id or (column.numbers is not None and (np.diff(column.numbers) == 1).all()))
 
 
 def _alike(column: Column) -> str:

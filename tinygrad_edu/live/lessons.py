@@ -44,7 +44,7 @@ LESSONS = {
     ),
     "svm": Lesson(
         "The support vector machine",
-        "The hinge loss ignores samples beyond the margin, which is the pale band. "
+        "The hinge loss ignores samples beyond the margin, which is the faint band. "
         "A stronger penalty widens it.",
         _LINE | {"noise": 0.7, "loss": "hinge", "penalty": "L2", "strength": 0.1, "rate": 0.03},
     ),
@@ -68,11 +68,12 @@ LESSONS = {
     "overfitting": Lesson(
         "Overfitting",
         "The training loss falls while the test loss rises. Try an L2 penalty, or dropout.",
-        {"data": "moons", "noise": 0.4, "points": 50, "hidden": (12, 12), "activation": "ReLU"},
+        {"data": "moons", "noise": 0.4, "points": 50, "strength": 0.01}
+        | {"hidden": (12, 12), "activation": "ReLU"},
     ),
     "divergence": Lesson(
         "Too high a learning rate",
-        "Each step overshoots by more than the last. Lower the rate until it learns.",
-        {"data": "wave", "hidden": (8,), "optimizer": "SGD", "rate": 1},
+        "Press Step: each one overshoots by more than the last. Lower the rate until it learns.",
+        {"data": "wave", "hidden": (8,), "optimizer": "SGD", "rate": 1, "batch": 0},
     ),
 }

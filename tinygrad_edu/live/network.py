@@ -126,7 +126,7 @@ def dressed(network: nn.Module, samples: Samples, loss: Loss) -> models.Model:
         model.remember(x_mean=samples.x_scale.mean, x_std=samples.x_scale.std)
         if not loss.n_classes:
             model.remember(y_mean=np.asarray(samples.y_scale.mean), y_std=samples.y_scale.std)
-    return model
+    return model.eval()  # dropout is on only during a step
 
 
 def scores_of(output: Any) -> Any:

@@ -40,10 +40,8 @@ PENALTY = """
 
 def program(run: Run) -> str:
     """It prints the losses that the playground shows."""
-    extra = f"from tinygrad_edu.live.generated import {run.setup.data}\n"
-    imports = IMPORTS.replace("from tinygrad_edu.nn", extra + "from tinygrad_edu.nn")
-    parts = [imports if run.setup.data in ("xor", "wave") else IMPORTS, _data(run), _model(run)]
-    return "\n\n".join([*parts, "\n" + _loop(run), _stages(run)]) + "\n"
+    parts = [IMPORTS, _data(run), _model(run), "\n" + _loop(run), _stages(run)]
+    return "\n\n".join(parts) + "\n"
 
 
 def _call(call: partial[Any], *first: str) -> str:
@@ -60,7 +58,7 @@ def _numbers(start: str, numbers: Any) -> str:
 def _data(run: Run) -> str:
     samples, setup, whole = run.samples, run.setup, run.samples.whole
     if samples.sheet is None:
-        lines = [f"data = {'datasets.' * (setup.data not in ('xor', 'wave'))}{_call(maker(setup))}"]
+        lines = [f"data = datasets.{_call(maker(setup))}"]
     elif setup.data != "yours":
         lines = [f"data = datasets.{setup.data}().columns({', '.join(map(repr, setup.inputs))})"]
     else:
@@ -95,9 +93,7 @@ def _layer(layer: nn.Module) -> str:
     if isinstance(layer, Terms):
         products = ", ".join(f"x[:, {i}].prod(1, keepdim=True)" for i in layer.factors)
         return f"lambda x: tg.cat([x, {products}], 1)"
-    if isinstance(layer, nn.Linear):
-        return f"nn.Linear({layer.in_features}, {layer.out_features})"
-    return f"nn.{type(layer).__name__}({layer.p if isinstance(layer, nn.Dropout) else ''})"
+    return f"nn.{layer!r}"
 
 
 def _loop(run: Run) -> str:
@@ -137,7 +133,7 @@ def _stages(run: Run) -> str:
         size = setup.batch or "len(x)"
         lines.append(f"descend({stage.steps}, lr={setup.rate!r}, batch_size={size}{penalty})")
         last = setup
-    lines += [*_edits(run, last, run.setup), "", "model.eval()"]
+    lines += [*_edits(run, last, run.setup), "model.eval()"]
     lines.append('print("training loss", loss(x, y).item())')
     n, total = len(run.samples.train.y), len(run.samples.whole.y)
     if gone := [row - n for row in run.setup.removed if n <= row < total]:

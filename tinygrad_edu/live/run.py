@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from .. import models, nn
 from ..checks.diagnose.findings import Finding
 from ..checks.watch.record import Record
@@ -111,8 +109,10 @@ class Run:
         return output if len(output.shape) == 2 else output[:, None]
 
     def look(self, x: Array) -> Any:
-        """The output without dropout. x is tracked, so that even frozen layers are in the graph."""
-        with in_mode(self.network.modules(), training=False):
+        """The output without dropout. x is tracked, so that even frozen layers are in the graph.
+
+        A model that draws random numbers all the same takes them from no stream that matters."""
+        with using(Generator(0)), in_mode(self.network.modules(), training=False):
             return self.output(Tensor(x, requires_grad=True))
 
     def cost(self, output: Any, y: Array) -> Any:
@@ -129,8 +129,8 @@ class Run:
         sizes = (w**2 if setup.penalty == "L2" else abs(w) for w in weights)
         return cost + setup.strength * sum(as_node(size).sum() for size in sizes)
 
-    def train(self, seconds: float) -> None:
-        """Take one step, and then more until the epoch ends or the time is up."""
+    def train(self, seconds: float) -> Array:
+        """Take steps until the epoch ends or the time is up, and give the last one's rows."""
         deadline = time.perf_counter() + seconds
         with using(self.random), in_mode(self.network.modules(), training=True):
             stage = self._stage()
@@ -138,7 +138,9 @@ class Run:
                 for rows, ends_epoch in stage.batches:
                     self._step(stage, rows)
                     if ends_epoch or self.failure or time.perf_counter() >= deadline:
-                        return
+                        break
+            stage.optimizer.zero_grad()  # or the user's next backward() would add to ours
+        return rows
 
     def _step(self, stage: Stage, rows: Array) -> None:
         stage.optimizer.zero_grad()
@@ -199,8 +201,3 @@ class Run:
         with using(self.random):
             self.stages.pop().start.restore()
         self.failure, self.findings = "", []
-
-    def accuracy(self, output: Array, y: Array) -> float | None:
-        if not self.samples.labels or not np.isfinite(output).all():
-            return None
-        return float(np.mean(self.loss.shares(output).argmax(1) == y))

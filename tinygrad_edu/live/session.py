@@ -23,7 +23,6 @@ from .views import Json, Plane
 
 SLICE = 0.02  # the seconds of training between two frames, and so the longest that a knob waits
 SLICES_TO_A_DIAGNOSIS = 15
-CURVE_POINTS = 200
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -54,20 +53,25 @@ class Session:
             frame |= getattr(self, f"do_{asked['do']}")(**asked.get("with", {})) or {}
         with _noting_errors(frame):
             frame |= self._frame(**view)
-            if is_reading:
+            if is_reading or self.run.failure:
                 frame["reading"] = chain.reading(self.run, **frame["pick"])
+        if self.own is not None:  # it is in use elsewhere, so it never keeps weights that ran away
+            self._recover()
         return json.dumps(frame, allow_nan=False)
 
     def do_look(self) -> None:
         """Nothing moves, but `watch` is asked again."""
         self.run.diagnose()
 
-    def do_step(self) -> None:
-        self._train(0)
+    def do_step(self) -> Json:
+        self._recover()
+        rows = self.run.train(0)
         self.run.diagnose()
+        return {"batch": rows.tolist()}
 
     def do_train(self) -> None:
-        self._train(SLICE)
+        self._recover()
+        self.run.train(SLICE)
         self._slices += 1
         if self.run.failure or self._slices % SLICES_TO_A_DIAGNOSIS == 1:
             self.run.diagnose()
@@ -90,9 +94,7 @@ class Session:
         self._begin(Setup.from_link(link), self.yours)
 
     def do_load(self, name: str, text: str) -> None:
-        sheet = read_csv(name, text)
-        self._recover()
-        self._begin(self.run.setup.changed(data="yours"), sheet)
+        self._begin(self.run.setup.changed(data="yours"), read_csv(name, text))
 
     def do_add(self, place: list[float], label: int) -> None:
         self.do_set(added=[*self.run.setup.added, self.plane.sample(place, label)])
@@ -124,10 +126,6 @@ class Session:
         self._curve = [[0, *(part["loss"] for part in losses)]]  # epochs, training and test loss
         self._slices = 0
 
-    def _train(self, seconds: float) -> None:
-        self._recover()
-        self.run.train(seconds)
-
     def _recover(self) -> None:
         """The weights that ran away stay on show only until the user's next move."""
         if self.run.failure:
@@ -137,19 +135,15 @@ class Session:
     def _frame(self, version: int = 0, edges: str = "weights", pick: Any = ()) -> Json:
         """`version` is that of the sender's scene, and `pick` is its sample and weight."""
         run, losses = self.run, views.losses(self.run)
-        # The curve keeps its latest point, and the others are thinned as it grows.
-        curve, gap = self._curve, run.epochs / CURVE_POINTS
-        if run.epochs > curve[-1][0]:
-            if len(curve) > 1 and curve[-1][0] - curve[-2][0] < gap:
-                curve.pop()
-            curve.append([run.epochs, *(part["loss"] for part in losses)])
-            curve[:] = curve[:-1:2] + curve[-1:] if len(curve) > 2 * CURVE_POINTS else curve
+        now = [run.epochs, *(part["loss"] for part in losses)]
+        if run.epochs > 1.01 * self._curve[-1][0]:  # so the points thin out as the run goes on
+            self._curve.append(now)
         frame: Json = {
             "version": self.version,
             "epochs": run.epochs,
             "steps": run.steps,
             "losses": losses,
-            "history": curve,
+            "history": [*self._curve, now],
             "failure": run.failure,
             "findings": views.findings(run),
             **views.pictures(self.plane, edges),

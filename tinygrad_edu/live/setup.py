@@ -1,8 +1,9 @@
 """Every knob of the playground. Knobs may come from a stranger's link, so each one is checked."""
 
 import json
+import re
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode
@@ -15,7 +16,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 20_000, 100, 10
 LARGEST = 1e100  # a number whose square still fits a float
 LONGEST_LINK = 20_000  # characters
 
-# Each data set, with the knobs that it starts from.
+# Each data set, by its name in tg.datasets, with the knobs that it starts from.
 DATA: dict[str, dict[str, Any]] = {
     "circles": {"noise": 0.1},
     "xor": {"noise": 0.2},
@@ -58,88 +59,14 @@ CLASS_LOSSES = {
     "squared": "mse_loss",
 }
 NUMBER_LOSSES = {"squared": "mse_loss", "absolute": "l1_loss", "Huber": "huber_loss"}
-PENALTIES = ("none", "L1", "L2")
+MENUS = {"activation": [*ACTIVATIONS], "init": [*INITS], "optimizer": [*OPTIMIZERS]}
+MENUS["penalty"] = ["none", "L1", "L2"]
 
 # These can be turned in the middle of a run. Any other knob starts a new one.
 LIVE = {"optimizer", "rate", "batch", "penalty", "strength", "added", "removed", "axes", "lesson"}
 OF_THE_NETWORK = {"terms", "hidden", "scores", "activation", "init", "dropout"}
 # These describe one table, and mean nothing for another.
 OF_THE_TABLE = ("inputs", "target", "task", "axes", "added", "removed", "lesson")
-
-
-@dataclass(frozen=True)
-class Setup:
-    """
-    >>> Setup().changed(hidden=[4], rate=0.1).link()
-    'hidden=%5B4%5D&rate=0.1'
-    """
-
-    lesson: str = ""
-    data: str = "circles"
-    points: int = 200
-    noise: float = 0.1
-    classes: int = 2  # of the spirals and the blobs
-    seed: int = 0
-    inputs: tuple[int, ...] = ()  # a table's columns. With none given, the table chooses
-    target: int = -1
-    task: str = ""  # "classes" or "number"; by default, what the target looks like
-    axes: tuple[int, ...] = (0, 1)  # the two inputs that the plane shows
-    added: tuple[tuple[float, ...], ...] = ()  # training samples: the inputs, then the target
-    removed: tuple[int, ...] = ()  # rows, counted through the training part and then the test part
-    terms: tuple[str, ...] = ()
-    hidden: tuple[int, ...] = (8, 8)
-    scores: int = 1  # for two classes: one that they share, or one each
-    activation: str = "tanh"
-    init: str = "default"
-    dropout: float = 0
-    loss: str = ""  # by default, the first that suits the task
-    optimizer: str = "Adam"
-    rate: float = 0.01
-    batch: int = 16  # 0 is the whole training set
-    penalty: str = "none"
-    strength: float = 0.001
-
-    def changed(self, /, **knobs: Any) -> Self:
-        """A copy with these knobs turned."""
-        if unknown := [name for name in knobs if name not in _CHECKS]:
-            raise ValueError(f"there is no knob {unknown[0]!r:.40}. There are {', '.join(_CHECKS)}")
-        knobs = {name: _CHECKS[name](name, value) for name, value in knobs.items()}
-        if knobs.get("lesson"):
-            return replace(type(self)().changed(**LESSONS[knobs["lesson"]].knobs), **knobs)
-        if "data" in knobs:
-            fresh = {name: getattr(Setup, name) for name in OF_THE_TABLE}
-            knobs = fresh | DATA[knobs["data"]] | knobs
-        elif knobs.keys() & {"inputs", "target", "task", "classes"}:
-            knobs = {"added": (), "removed": (), "axes": (0, 1)} | knobs
-        elif knobs.keys() & {"points", "seed"}:  # the rows are others now
-            knobs = {"removed": ()} | knobs
-        if "target" in knobs:
-            knobs = {"task": ""} | knobs
-        return replace(self, **knobs)
-
-    def link(self) -> str:
-        """What follows the # in a link. A user's table stays with the user."""
-        shared = self.changed(data="circles") if self.data == "yours" else self
-        usual = asdict(Setup().changed(lesson=shared.lesson))
-        if not shared.lesson and shared.data != Setup.data:
-            usual |= DATA[shared.data]
-        knobs = {k: v for k, v in asdict(shared).items() if v != usual[k] or (k == "lesson" and v)}
-        compact = partial(json.dumps, separators=(",", ":"))
-        texts = {k: v if isinstance(v, str) else compact(v) for k, v in knobs.items()}
-        return urlencode(texts, safe=",")
-
-    @classmethod
-    def from_link(cls, link: str) -> Self:
-        """The set-up in a link, or in its part after the #."""
-        if len(link) > LONGEST_LINK:
-            raise ValueError(f"the link is longer than {LONGEST_LINK:,} characters")
-        knobs = {}
-        for name, text in parse_qsl(link.rpartition("#")[2], keep_blank_values=True):
-            try:
-                knobs[name] = text if isinstance(getattr(cls, name, ""), str) else json.loads(text)
-            except (ValueError, RecursionError):
-                raise ValueError(f"the link's {name} is damaged. Was it cut short?") from None
-        return cls().changed(**knobs)
 
 
 Check = Callable[[str, Any], Any]  # gives the knob's value back, or says what is wrong with it
@@ -176,30 +103,93 @@ def _several(each: Check, most: int, least: int = 0) -> Check:
     return check
 
 
-_COLUMN = _between(0, MOST_COLUMNS, whole=True)
-_CHECKS: dict[str, Check] = {
-    "lesson": _one_of(["", *LESSONS]),
-    "data": _one_of(DATA),
-    "points": _between(20, MOST_POINTS, whole=True),
-    "noise": _between(0, 2),
-    "classes": _between(2, 6, whole=True),
-    "seed": _between(0, 2**31 - 1, whole=True),
-    "inputs": _several(_COLUMN, MOST_COLUMNS),
-    "target": _between(-1, MOST_COLUMNS, whole=True),
-    "task": _one_of(["", "classes", "number"]),
-    "axes": _several(_COLUMN, 2, least=2),
-    "added": _several(_several(_between(-LARGEST, LARGEST), MOST_COLUMNS + 1), MOST_EDITS),
-    "removed": _several(_between(0, MOST_ROWS, whole=True), MOST_EDITS),
-    "terms": _several(_one_of(TERMS), len(TERMS)),
-    "hidden": _several(_between(1, MOST_UNITS, whole=True), MOST_LAYERS),
-    "scores": _between(1, 2, whole=True),
-    "activation": _one_of(ACTIVATIONS),
-    "init": _one_of(INITS),
-    "dropout": _between(0, 0.9),
-    "loss": _one_of(["", "own", *(CLASS_LOSSES | NUMBER_LOSSES)]),
-    "optimizer": _one_of(OPTIMIZERS),
-    "rate": _between(0, 1000),
-    "batch": _between(0, MOST_ROWS, whole=True),
-    "penalty": _one_of(PENALTIES),
-    "strength": _between(0, 100),
-}
+def _knob(default: Any, check: Check) -> Any:
+    return field(default=default, metadata={"check": check})
+
+
+def _choice(*names: str) -> Any:
+    return _knob(names[0], _one_of(names))
+
+
+_whole = partial(_between, whole=True)
+_SAMPLE = _several(_between(-LARGEST, LARGEST), MOST_COLUMNS + 1)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """
+    >>> Setup().changed(hidden=[4], rate=0.1).link()
+    'hidden=%5B4%5D&rate=0.1'
+    """
+
+    lesson: str = _choice("", *LESSONS)
+    data: str = _choice(*DATA)
+    points: int = _knob(200, _whole(20, MOST_POINTS))
+    noise: float = _knob(0.1, _between(0, 2))
+    classes: int = _knob(2, _whole(2, 6))  # of the spirals and the blobs
+    seed: int = _knob(0, _whole(0, 2**31 - 1))
+    # A table's columns, and what to predict. Where none is given, the table chooses.
+    inputs: tuple[int, ...] = _knob((), _several(_whole(0, MOST_COLUMNS), MOST_COLUMNS))
+    target: int = _knob(-1, _whole(-1, MOST_COLUMNS))
+    task: str = _choice("", "classes", "number")
+    axes: tuple[int, ...] = _knob((0, 1), _several(_whole(0, MOST_COLUMNS), 2, least=2))
+    # Training samples, as inputs and target; and rows, counted through training and then test.
+    added: tuple[tuple[float, ...], ...] = _knob((), _several(_SAMPLE, MOST_EDITS))
+    removed: tuple[int, ...] = _knob((), _several(_whole(0, MOST_ROWS), MOST_EDITS))
+    terms: tuple[str, ...] = _knob((), _several(_one_of(TERMS), len(TERMS)))
+    hidden: tuple[int, ...] = _knob((8, 8), _several(_whole(1, MOST_UNITS), MOST_LAYERS))
+    scores: int = _knob(1, _whole(1, 2))  # for two classes: one that they share, or one each
+    activation: str = _choice(*ACTIVATIONS)
+    init: str = _choice(*INITS)
+    dropout: float = _knob(0, _between(0, 0.9))
+    loss: str = _choice("", "own", *(CLASS_LOSSES | NUMBER_LOSSES))  # "" is the first that suits
+    optimizer: str = _knob("Adam", _one_of(OPTIMIZERS))
+    rate: float = _knob(0.01, _between(0, 1000))
+    batch: int = _knob(16, _whole(0, MOST_ROWS))  # 0 is the whole training set
+    penalty: str = _choice(*MENUS["penalty"])
+    strength: float = _knob(0.001, _between(0, 100))
+
+    def changed(self, /, **knobs: Any) -> Self:
+        """A copy with these knobs turned."""
+        checks = {knob.name: knob.metadata["check"] for knob in fields(self)}
+        if unknown := [name for name in knobs if name not in checks]:
+            raise ValueError(f"there is no knob {unknown[0]!r:.40}. There are {', '.join(checks)}")
+        knobs = {name: checks[name](name, value) for name, value in knobs.items()}
+        if knobs.get("lesson"):
+            return replace(type(self)().changed(**LESSONS[knobs["lesson"]].knobs), **knobs)
+        if "data" in knobs:
+            fresh = {name: getattr(Setup, name) for name in OF_THE_TABLE}
+            knobs = fresh | DATA[knobs["data"]] | knobs
+        elif knobs.keys() & {"inputs", "target", "task", "classes"}:
+            knobs = {"added": (), "removed": (), "axes": (0, 1)} | knobs
+        elif knobs.keys() & {"points", "seed"}:  # the rows are others now
+            knobs = {"removed": ()} | knobs
+        if "target" in knobs:
+            knobs = {"task": ""} | knobs
+        return replace(self, **knobs)
+
+    def link(self) -> str:
+        """What follows the # in a link. A user's table stays with the user."""
+        shared = self.changed(data="circles") if self.data == "yours" else self
+        usual = asdict(Setup().changed(lesson=shared.lesson))
+        if not shared.lesson and shared.data != Setup.data:
+            usual |= DATA[shared.data]
+        knobs = {k: v for k, v in asdict(shared).items() if v != usual[k] or (k == "lesson" and v)}
+        compact = partial(json.dumps, separators=(",", ":"))
+        texts = {k: v if isinstance(v, str) else compact(v) for k, v in knobs.items()}
+        return urlencode(texts, safe=",")
+
+    @classmethod
+    def from_link(cls, link: str) -> Self:
+        """The set-up in a link, or in its part after the #."""
+        if len(link) > LONGEST_LINK:
+            raise ValueError(f"the link is longer than {LONGEST_LINK:,} characters")
+        knobs = {}
+        for name, text in parse_qsl(
+            re.sub(r"^([^#]*#|https?:.*)", "", link), keep_blank_values=True
+        ):
+            try:
+                knobs[name] = text if isinstance(getattr(cls, name, ""), str) else json.loads(text)
+            except (ValueError, RecursionError):
+                raise ValueError(f"the link's {name} is damaged. Was it cut short?") from None
+        return cls().changed(**knobs)

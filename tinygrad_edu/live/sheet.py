@@ -62,7 +62,8 @@ def read_csv(name: str, text: str) -> Sheet:
         for i, (title, *cells) in enumerate(zip(titles, *table, strict=True))
         if any(cells)
     ]
-    return Sheet(name, columns, list(rows), "" if header else "No row of column names was found.")
+    note = f"No row of column names was found, so line {min(rows)} is a sample." * (not header)
+    return Sheet(name, columns, list(rows), note)
 
 
 def _rows(text: str, delimiter: str) -> dict[int, list[str]]:
@@ -97,7 +98,7 @@ def _header_and_body(name: str, rows: dict[int, list[str]]) -> tuple[list[str], 
     if (start := next(starts, None)) is None:
         raise DataError(
             f"{name} needs two or more columns, with numbers in at least one. Separate them with "
-            "commas, semicolons or tabs"
+            "commas, semicolons or tabs, and leave out any units, such as % or $"
         )
     above = [n for n, row in rows.items() if n < start and not any(map(_is_number, row))]
     top = max(above, key=lambda n: sum(map(bool, rows[n])), default=0)
@@ -156,8 +157,9 @@ def _decimal_mark(rows: dict[int, list[str]], delimiter: str) -> str:
 def _column(name: str, texts: list[str], mark: str) -> Column:
     """It is a column of numbers if most of its cells are."""
     known: dict[str, Any] = {}
+    gaps = GAPS - {"-"} if "+" in texts else GAPS
     for text in set(texts):
-        known[text] = None if text.lower() in GAPS else text
+        known[text] = None if text.lower() in gaps else text
         if _NUMBER[mark].fullmatch(text):
             plain = re.sub(rf"[^-+\deE{mark}]", "", text.replace("−", "-")).replace(mark, ".")
             if abs(number := float(plain)) <= LARGEST:

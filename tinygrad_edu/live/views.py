@@ -14,17 +14,7 @@ from .data import CLASS_COUNT
 from .lessons import LESSONS
 from .network import Layer, layers_of, scores_of
 from .run import Run
-from .setup import (
-    ACTIVATIONS,
-    DATA,
-    INITS,
-    MOST_LAYERS,
-    MOST_POINTS,
-    MOST_UNITS,
-    OPTIMIZERS,
-    PENALTIES,
-    TERMS,
-)
+from .setup import DATA, MENUS, MOST_LAYERS, MOST_POINTS, MOST_UNITS, TERMS
 from .sheet import MOST_BYTES, Sheet
 
 SIDE, STRIDE = 61, 3  # the plane is sampled at SIDE² places, and a neuron's map at every third
@@ -80,15 +70,10 @@ def scene(plane: Plane, yours: Sheet | None) -> Json:
     run = plane.run
     samples, setup = run.samples, run.setup
     names = [*(samples.whole.feature_names[i] for i in plane.axes), *samples.whole.target_names]
-    shown = np.unique(np.linspace(0, len(run.y) - 1, MOST_POINTS).round().astype(int))
+    shown = np.linspace(0, len(run.y) - 1, MOST_POINTS).round().astype(int)
     shown = np.union1d(shown, np.flatnonzero(run.numbers >= len(samples.whole.y)))
     colours = run.raw_y if samples.labels else plane.shade(run.raw_y).round(3)
-    points = zip(
-        shown.tolist(),
-        plane.places(run.raw_x, run.raw_y)[shown].tolist(),
-        colours[shown].tolist(),
-        strict=True,
-    )
+    points = np.column_stack([np.arange(len(run.y)), plane.places(run.raw_x, run.raw_y), colours])
     columns = samples.sheet.columns if samples.sheet else []
     is_fixed = run.is_own and not (samples.sheet and samples.sheet.lines)
     return {
@@ -98,11 +83,8 @@ def scene(plane: Plane, yours: Sheet | None) -> Json:
             "lesson": {"": "Choose…"} | {name: lesson.title for name, lesson in LESSONS.items()},
             "data": {name: name.replace("_", " ") for name in DATA if name != "yours"}
             | ({"yours": yours.name} if yours else {}),
-            "activation": list(ACTIVATIONS),
-            "init": list(INITS),
+            **MENUS,
             "loss": run.losses,
-            "optimizer": list(OPTIMIZERS),
-            "penalty": PENALTIES,
             "target": dict(enumerate(column.name for column in columns)),
         },
         "has": {
@@ -125,7 +107,7 @@ def scene(plane: Plane, yours: Sheet | None) -> Json:
         "axes": [names[0], "class" if samples.labels and samples.width == 1 else names[1]],
         "bounds": [plane.low.tolist(), plane.high.tolist()],
         "shading": _shading(run),
-        "points": [[row, *place, colour] for row, place, colour in points],
+        "points": points[shown].tolist(),
         "trained": run.n_train,
         "count": len(run.y),
     }
@@ -156,10 +138,12 @@ def _shading(run: Run) -> Json:
 def losses(run: Run) -> list[Json]:
     """The loss and the accuracy, on the training samples and on any test samples."""
     output, found = run.look(run.x), []
+    z = _scores(run, output)
+    has_guesses = run.samples.labels and np.isfinite(z).all()
     for part in slice(run.n_train), slice(run.n_train, None):
         if len(y := run.y[part]):
             loss = run.cost(output[part], y).item()
-            accuracy = run.accuracy(_scores(run, output)[part], y)
+            accuracy = np.mean(run.loss.shares(z[part]).argmax(1) == y) if has_guesses else None
             found.append({"loss": _finite(loss), "text": number(loss), "accuracy": accuracy})
     return found
 
@@ -168,10 +152,16 @@ def findings(run: Run) -> list[list[str]]:
     """Each as its kind and its sentences. `watch` counts the activations among the layers."""
     numbers = [name for name, x in run.network.named_children() if isinstance(x, Linear)]
     key = f"(The columns of neurons are layers {', '.join(numbers)}, as in the program.)"
-    return [
+    notes = [
         [x.kind, x.message, x.advice, key * ("layer" in x.message and not run.is_own)]
         for x in run.findings
     ]
+    if run.failure:  # and then there is no need to make the model afresh, as `watch` advises
+        notes = [note[:2] if note[0] == "diverging" else note for note in notes]
+        notes.append(
+            ["stopped", run.failure, "Lower the rate, and it goes on from earlier weights."]
+        )
+    return notes
 
 
 def pictures(plane: Plane, edges: str) -> Json:

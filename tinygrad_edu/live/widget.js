@@ -34,7 +34,10 @@ async function render({ model, el }) {
   el.addEventListener("focusin", ({ target }) => (target.dataset.lmSuppressShortcuts = "true"));
   const address = "http://127.0.0.1:8000/"; // where `make playground` serves the page
   mount(el, files["playground.html"], { ask, address, privacy: "Only your kernel sees it." });
-  return () => model.off("msg:custom", hear); // with no more answers, the training stops
+  return () => {
+    model.off("msg:custom", hear);
+    model.send({ id: "", text: '{"do": "look"}' }); // any message stops the training
+  };
 }
 
 export default { render };

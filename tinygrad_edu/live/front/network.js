@@ -1,7 +1,7 @@
 // The network: a map for each neuron, and an edge for each weight or its gradient.
 
 import { lowered, raised, short } from "./dom.js";
-import { signedPicture, stroke, surface, unpack, write } from "./paint.js";
+import { huesOf, signedPicture, stroke, surface, unpack, write } from "./paint.js";
 
 const LABELS = 24; // more room on the left, for the inputs' names, as .widths has too
 
@@ -105,10 +105,11 @@ export function networkView(root, state, { pick, redraw }) {
     maps.forEach((column, c) =>
       column.forEach((map, i) => {
         const { x, y } = columns[c][i];
+        const image = signedPicture(map, 24, colours, 1, huesOf([c, i], state, colours));
         pen.save();
         square(pen, columns[c][i]);
         pen.clip();
-        pen.drawImage(signedPicture(map, 24, colours, 1), x - size / 2, y - size / 2, size, size);
+        pen.drawImage(image, x - size / 2, y - size / 2, size, size);
         pen.restore();
         stroke(pen, colours.faint, 1);
         pen.font = "15px system-ui, sans-serif";

@@ -3,7 +3,6 @@
 import { element, fillSelect, refill } from "./dom.js";
 import { weightName } from "./network.js";
 
-const AFTER_DIVERGING = "Lower the learning rate, and it goes back to the weights from before.";
 const IN_GENERAL = {
   about: "Pause, or click a sample and an edge, to read this with the numbers.",
   name: "∂J/∂w",
@@ -22,11 +21,10 @@ export function notesView(root, state, { pick }) {
   sample.oninput = () => sample.value && pick({ sample: Math.round(sample.valueAsNumber) - 1 });
   weight.onchange = () => pick({ weight: weight.value.split(",").map(Number) });
 
-  function showFindings({ failure, findings }) {
+  function showFindings({ findings }) {
     const note = ([kind, ...sentences]) =>
       element("p", {}, element("b", {}, kind), sentences.join(" "));
-    const notes = failure ? [...findings, ["stopped", failure, AFTER_DIVERGING]] : findings;
-    refill(root.querySelector(".findings"), notes, () => notes.map(note));
+    refill(root.querySelector(".findings"), findings, () => findings.map(note));
   }
 
   function showPicker({ scene, frame }) {

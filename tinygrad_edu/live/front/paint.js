@@ -8,8 +8,8 @@ export function palette(root) {
   const read = (name) => style.getPropertyValue(`--${name}`).trim();
   const names = ["ink", "faint", "line", "card", "positive", "negative", "picked", "alarm"];
   const colours = Object.fromEntries(names.map((name) => [name, read(name)]));
-  // Class 1 is where the score is positive, so it has the colour of a positive weight.
-  return { ...colours, classes: [colours.negative, colours.positive, ...read("more").split(" ")] };
+  const signs = [colours.negative, colours.positive];
+  return { ...colours, signs, classes: read("classes").split(" ") };
 }
 
 /** Clear the canvas, and give it a pixel for each of the screen's. */
@@ -112,10 +112,16 @@ function picture(side, pixels) {
   return pen.canvas;
 }
 
-/** Blue above the middle, and orange below it. */
-export function signedPicture(map, side, colours, deepest) {
+/** A neuron's colours below and above zero. A score has those of the classes that it stands for. */
+export function huesOf([column, neuron], { scene, frame }, colours) {
+  if (column < frame.sizes.length - 1 || !scene.classes.length) return colours.signs;
+  return frame.sizes[column] === 1 ? colours.classes : [colours.line, colours.classes[neuron]];
+}
+
+/** The first hue below the middle, and the second above it. */
+export function signedPicture(map, side, colours, deepest, hues = colours.signs) {
   const levels = enlarged(map, side);
-  const [below, above] = colours.classes.slice(0, 2).map((x) => ramp(colours.card, x, 0, deepest));
+  const [below, above] = hues.map((x) => ramp(colours.card, x, 0, deepest));
   const pixels = new Uint32Array(side * side);
   for (let i = 0; i < pixels.length; i++) {
     const depth = Math.round(Math.abs(2 * levels[i] - 1) * SHADES);

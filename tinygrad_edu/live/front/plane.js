@@ -2,6 +2,7 @@
 
 import { element, refill, short } from "./dom.js";
 import {
+  huesOf,
   mix,
   regionsPicture,
   signedPicture,
@@ -65,6 +66,7 @@ export function planeView(root, state, { send, pick, redraw }) {
   function showTools({ classes, features }, colours) {
     const numbers = features.length > 1 ? ["low", "high"] : ["point"];
     const names = classes.length ? classes : numbers;
+    const hues = classes.length || names.length === 1 ? colours.classes : colours.signs;
     if (tool >= names.length) tool = "pick";
     const choice = (value, title, ...words) => {
       const properties = { type: "radio", name: group, checked: tool === value, ariaLabel: title };
@@ -73,7 +75,7 @@ export function planeView(root, state, { send, pick, redraw }) {
     };
     const adder = (name, k) => {
       const glyph = element("b", {}, GLYPHS[classes.length ? k % 5 : 0]);
-      glyph.style.color = names.length > 1 ? colours.classes[k] : colours.positive;
+      glyph.style.color = hues[k];
       return choice(k, `Add ${name}`, "+", glyph, element("span", {}, name));
     };
     refill(tools, [names, colours], () => [
@@ -86,9 +88,10 @@ export function planeView(root, state, { send, pick, redraw }) {
   function showKey({ shading, classes, features }, colours) {
     const key = root.querySelector(".shading");
     refill(key, [shading, classes, colours], () => {
-      const tint = (k, share) => `rgb(${mix(colours.card, colours.classes[k], share)})`;
+      const hues = classes.length ? colours.classes : colours.signs;
+      const tint = (k, share) => `rgb(${mix(colours.card, hues[k], share)})`;
       const stops = classes.length
-        ? [tint(1, 0.1), tint(1, 0.5)]
+        ? [tint(0, 0.1), tint(0, 0.5)]
         : [tint(0, 0.6), colours.card, tint(1, 0.6)];
       const bar = element("i", { style: `background: linear-gradient(to right, ${stops})` });
       const scale = [`${shading.name} ${shading.ends[0]}`, bar, shading.ends[1]];
@@ -106,7 +109,7 @@ export function planeView(root, state, { send, pick, redraw }) {
     const neuron = pointed?.neuron && frame.neurons[pointed.neuron[0]];
     const map = neuron && unpack(neuron)[pointed.neuron[1]];
     let image;
-    if (map) image = signedPicture(map, side, colours, 0.6);
+    if (map) image = signedPicture(map, side, colours, 0.6, huesOf(pointed.neuron, state, colours));
     else if (maps.length > 1) image = regionsPicture(maps, side, colours, scene.shading.even);
     else if (!frame.curve) image = signedPicture(maps[0], side, colours, 0.6);
     if (image) pen.drawImage(image, box.x, box.y, box.width, box.height);
@@ -119,17 +122,18 @@ export function planeView(root, state, { send, pick, redraw }) {
       if (y !== null) pen.lineTo(box.x + (i / (curve.length - 1)) * box.width, height);
     });
     stroke(pen, colours.card, 6);
-    stroke(pen, colours.negative, 3);
+    stroke(pen, colours.classes[1], 3);
   }
 
   function drawPoints(pen, { scene, frame }, colours) {
     const radius = scene.points.length > 400 ? 2.8 : 4;
+    const batch = new Set(frame.batch?.length < scene.trained ? frame.batch : []);
     for (const [row, u, v, target] of scene.points) {
       const [x, y] = onCanvas([u, v]);
       const isClass = scene.classes.length > 0;
-      let colour = frame.curve ? colours.positive : colours.classes[target];
+      let colour = colours.classes[isClass ? target : 0];
       if (!isClass && !frame.curve) {
-        const hue = colours.classes[Number(target > 0.5)];
+        const hue = colours.signs[Number(target > 0.5)];
         colour = `rgb(${mix(colours.card, hue, 0.15 + 1.7 * Math.abs(target - 0.5))})`;
       }
       const isTest = row >= scene.trained;
@@ -141,6 +145,10 @@ export function planeView(root, state, { send, pick, redraw }) {
         isTest ? colour : isClass || frame.curve ? colours.card : colours.faint,
         isTest ? 1.6 : 0.8,
       );
+      if (batch.has(row)) {
+        marker(pen, x, y, radius + 3, 0);
+        stroke(pen, colours.ink, 2);
+      }
     }
     const picked = frame.reading && scene.points.find(([row]) => row === frame.pick.sample);
     if (picked) {
