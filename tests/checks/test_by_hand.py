@@ -75,6 +75,14 @@ def test_a_node_used_twice_by_one_op():
     assert "forgot the path" in str(tg.check_by_hand(x * x, {x: 3}))
 
 
+@pytest.mark.parametrize(("answer", "hint"), [(20, "counted only"), (40, "forgot")])
+def test_with_equal_shares_a_missing_path_is_the_first_guess(answer, hint):
+    w = Value(2.0, "w")
+    check = tg.check_by_hand(w * (w * (w * 5)), {w: answer})
+    assert str(check).splitlines()[1].startswith(f"You {hint} the path")
+    assert "another path with an equal share" in str(check)
+
+
 @pytest.mark.parametrize(
     ("true", "right", "wrong"),
     [

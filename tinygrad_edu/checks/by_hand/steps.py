@@ -116,12 +116,14 @@ class Passes:
         paths, name = self.paths[node], self.graph.names[node]
         rule = f"{name} is used {len(paths)} times, and its gradient is the sum over all the paths."
         for i, path in enumerate(paths if len(paths) > 1 else []):
-            through = f"the path through {self.describe(path.user)}. {rule}"
-            yield Slip("path left out", f"You forgot {through}", partial(_weighted, i, 0))
-            words = f"Look at the sign of the path through {self.describe(path.user)}."
-            yield Slip("sign", words, partial(_weighted, i, -1))
+            which = f"the path through {self.describe(path.user)}."
+            others = (x.share.true for x in paths if x.user is not path.user)
+            if any(np.array_equal(share, path.share.true) for share in others):
+                which += " Or it was another path with an equal share."
+            yield Slip("path left out", f"You forgot {which} {rule}", partial(_weighted, i, 0))
             if len(paths) > 2:
-                yield Slip("path left out", f"You counted only {through}", partial(_only, i))
+                yield Slip("path left out", f"You counted only {which} {rule}", partial(_only, i))
+            yield Slip("sign", f"Look at the sign of {which}", partial(_weighted, i, -1))
 
     def _share_slips(self, node: Node, has_slope: bool) -> Iterator[Slip]:
         where = self.describe(node)
