@@ -6,13 +6,31 @@ SEEDS = (1, 2)
 # Adds SHIFT to the seed of the library, and to those of the generated data.
 SHIFTING = """
 from tinygrad_edu import datasets as _datasets
-_seed, _moons = tg.manual_seed, _datasets.moons
+_seed, _moons, _blobs = tg.manual_seed, _datasets.moons, _datasets.blobs
 tg.manual_seed = lambda seed: _seed(seed + SHIFT)
 _datasets.moons = lambda *given, seed=0, **named: _moons(*given, seed=seed + SHIFT, **named)
+_datasets.blobs = lambda *given, seed=0, **named: _blobs(*given, seed=seed + SHIFT, **named)
 """
 
 CLAIMS = {
     "01": ([], "assert tg.grad(root)(1.0) == 0.5 and abs(tg.grad(root)(4.0) - 0.25) < 1e-9"),
+    "03": (
+        ["line = nn.Linear(1, 1)"],  # each run draws new samples
+        """
+assert abs(line.weight.item() - 2) < 0.2 and abs(line.bias.item() + 1) < 0.2
+assert abs(losses[-1] - 0.25) < 0.1
+""",
+    ),
+    "04": (["for gap in"], "assert run.mistakes[-1] == 0 and run.updates < (R / gamma) ** 2 / 10"),
+    "05": (
+        ["def train(", "near = datasets", "def objective", "accuracy after step"],
+        """
+near_only, swung, undisturbed = (each.score(*both) for each in fitted.values())
+assert swung < near_only and undisturbed == 1
+assert abs(ours / theirs - 1) < 0.01
+assert accuracies[0] < 0.2 and accuracies[3] > 0.8  # cross-entropy recovers
+""",
+    ),
     "06": (
         ["moons = datasets", "nn.init.constant_"],
         """

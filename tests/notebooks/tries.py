@@ -14,7 +14,7 @@ TRIES = {
     "02": [
         (1, "p: -10", "p: -4", "forgot the path"),
         (2, '"c", "b"', '"b", "c"', "b comes too early: c"),
-        (3, "1 * 20 + 2 * 10 + 4 * 5", "20", "path"),
+        (3, "1 * 20 + 2 * 10 + 4 * 5", "20", r"\nYou counted only the path"),
         (4, "source.grad +=", "source.grad =", r"= in place of \+="),
         (4, "if waiting[source] == 0", "if True", "order is wrong"),
     ],
@@ -27,6 +27,7 @@ TRIES = {
     "04": [
         (1, "[-1, -3]", "[1, 3]", "sign"),
         (2, "<= 0", "< 0", "is that a mistake"),
+        (2, "b + label", "b - label", "Check the sign"),
         (3, "-2, -2, 3", "-2, -2, 2", r"At \(0, 1\).*above 0"),
         (4, "x1**2 + x2**2", "x1 * x2", "overlap"),
     ],
@@ -57,6 +58,8 @@ TRIES = {
     "08": [
         (1, "output[:, 0]", "output", "broadcast"),
         (2, "((z - mean) ** 2).mean(0)", "z.var(0)", "n - 1"),
+        (2, " ** 0.5", "", "the root"),
+        (2, "0.1 * mean.data", "0.1 * mean", "old batches"),
         (2, "mean = z.mean(0)", "mean = z.mean(0).detach()", "graph is cut"),
         (2, "if self.training", "if True", "In eval mode"),
         (3, "return g * (", "return (", "forgets g"),
@@ -77,5 +80,6 @@ TRIES = {
         (1, "[2, -6]", "[1, -3]", "the paths add up"),
         (2, "scores + mask", "scores", "Mask the scores"),
         (2, "/ d**0.5", "/ numbers**0.5", "smaller d"),
+        (2, "out.transpose(1, 2)", "out", "back in its place"),
     ],
 }
