@@ -272,6 +272,10 @@ def test_it_fits_a_slide(static):
     static.press("Play")
     static.sees(".findings", "Training stopped")
     assert static.page.evaluate(size) == list(SLIDE.values())
+    rows = (f"{i % 7},{i / 9},species no {i % 10}" for i in range(50))
+    static.load("ten.csv", "\n".join(["a,b,kind", *rows]).encode())
+    static.sees(".tools", "species no 9")
+    assert static.page.evaluate(size) == list(SLIDE.values())
 
 
 def test_it_works_by_keyboard(player):

@@ -103,6 +103,14 @@ def test_a_step_says_which_samples_it_learnt_from():
     np.testing.assert_allclose((weight.data - before)[0], 0.003 * (2 * y[row] - 1) * x[row])
 
 
+def test_it_goes_on_with_one_class_and_no_test_samples():
+    session = start(points=20)
+    labels = session.run.samples.train.y
+    ask(session, "set", removed=[*np.flatnonzero(labels).tolist(), *range(15, 20)])
+    assert [part["accuracy"] for part in train(session, 30)["losses"]] == [1]
+    assert_reproduced(session)
+
+
 def test_the_last_training_sample_stays():
     session = start([[0], [1]], [0, 1])
     ask(session, "remove", sample=0)

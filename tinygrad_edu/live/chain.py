@@ -104,7 +104,7 @@ def reading(run: Run, sample: int, weight: list[int]) -> Json:
     target = run.raw_y[sample]
     inputs = ", ".join(_signed(a, 3) for a in run.x[sample, :4]) + ", …" * (samples.width > 4)
     label = samples.whole.target_names[target] if samples.labels else _signed(run.y[sample], 3)
-    about = f"x = ({inputs}){', standardised' * samples.is_scaled}; target: {label}; "
+    about = f"{'Standardised, ' * samples.is_scaled}x = ({inputs}); target: {label}; "
     about += f"its loss is J = {number(loss.item())}"
     if not path:
         more = "This graph is too intricate for single numbers, but the stepper shows its tensors."

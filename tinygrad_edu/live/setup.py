@@ -59,8 +59,13 @@ CLASS_LOSSES = {
     "squared": "mse_loss",
 }
 NUMBER_LOSSES = {"squared": "mse_loss", "absolute": "l1_loss", "Huber": "huber_loss"}
-MENUS = {"activation": [*ACTIVATIONS], "init": [*INITS], "optimizer": [*OPTIMIZERS]}
-MENUS["penalty"] = ["none", "L1", "L2"]
+PENALTIES = ("none", "L1", "L2")
+MENUS: dict[str, Collection[str]] = {
+    "activation": ACTIVATIONS,
+    "init": INITS,
+    "optimizer": OPTIMIZERS,
+    "penalty": PENALTIES,
+}
 
 # These can be turned in the middle of a run. Any other knob starts a new one.
 LIVE = {"optimizer", "rate", "batch", "penalty", "strength", "added", "removed", "axes", "lesson"}
@@ -146,7 +151,7 @@ class Setup:
     optimizer: str = _knob("Adam", _one_of(OPTIMIZERS))
     rate: float = _knob(0.01, _between(0, 1000))
     batch: int = _knob(16, _whole(0, MOST_ROWS))  # 0 is the whole training set
-    penalty: str = _choice(*MENUS["penalty"])
+    penalty: str = _choice(*PENALTIES)
     strength: float = _knob(0.001, _between(0, 100))
 
     def changed(self, /, **knobs: Any) -> Self:

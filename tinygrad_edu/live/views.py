@@ -83,7 +83,7 @@ def scene(plane: Plane, yours: Sheet | None) -> Json:
             "lesson": {"": "Choose…"} | {name: lesson.title for name, lesson in LESSONS.items()},
             "data": {name: name.replace("_", " ") for name in DATA if name != "yours"}
             | ({"yours": yours.name} if yours else {}),
-            **MENUS,
+            **{knob: list(names) for knob, names in MENUS.items()},
             "loss": run.losses,
             "target": dict(enumerate(column.name for column in columns)),
         },

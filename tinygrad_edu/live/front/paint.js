@@ -26,9 +26,9 @@ export function surface(canvas) {
   return { pen, width, height };
 }
 
-export function write(pen, text, x, y, colour, align = "center") {
+export function write(pen, text, x, y, colour, align = "center", widest = 1e4) {
   Object.assign(pen, { fillStyle: colour, textAlign: align });
-  pen.fillText(text, x, y);
+  pen.fillText(text, x, y, widest);
 }
 
 export function stroke(pen, colour, width, dashes = []) {

@@ -163,13 +163,15 @@ export function planeView(root, state, { send, pick, redraw }) {
     pen.roundRect(box.x, box.y, box.width, box.height, 4);
     stroke(pen, colours.line, 1);
     const bottom = box.y + box.height;
-    for (const u of ticks(low[0], high[0], 6))
+    const widths = ticks(low[0], high[0], 6).map((u) => pen.measureText(label(u)).width);
+    for (const u of ticks(low[0], high[0], Math.min(6, box.width / (Math.max(...widths) + 10))))
       write(pen, label(u), onCanvas([u, 0])[0], bottom + 10, colours.faint);
     for (const v of ticks(low[1], high[1], 6))
       write(pen, label(v), box.x - 4, onCanvas([0, v])[1], colours.faint, "right");
-    write(pen, axes[0], box.x + box.width / 2, bottom + 26, colours.ink);
+    write(pen, axes[0], box.x + box.width / 2, bottom + 26, colours.ink, "center", box.width);
     pen.rotate(-Math.PI / 2);
-    write(pen, axes[1], -box.y - box.height / 2, box.x - box.left + 8, colours.ink);
+    const [x, y] = [-box.y - box.height / 2, box.x - box.left + 8];
+    write(pen, axes[1], x, y, colours.ink, "center", box.height);
   }
 
   return (colours) => {
