@@ -38,7 +38,7 @@ class Binding:
         slot = {entry: i for i, entry in enumerate(session.inputs, driver.FIRST_INPUT)}
         self.draws: list[Any] = [(slot[entry], *details) for entry, *details in session.draws]
         self.rates = session.rates
-        self._run = driver.runner()
+        self._run = driver.run_with_help if program.is_shared else driver.runner()
 
     def give(self, inputs: Collection[Array]) -> None:
         """Put in new first inputs, and today's learning rates."""
@@ -48,8 +48,6 @@ class Binding:
 
     def run(self, times: int = 1) -> int:
         """Return how many runs passed their checks. One that fails has changed nothing."""
-        if self.program.is_shared:
-            driver.call_for_help()
         passed = self._run(self.slots)
         if passed < times:
             self.doubts.add(self.program.doubts[self.repeats[1]])

@@ -27,7 +27,7 @@ SCRATCH = 3
 FIRST_INPUT = 4
 
 # Each word of the mailbox has a cache line to itself.
-_OFFER, _BASES, _ANSWER, _HAS_HELPER = 0, 1, 16, 32
+_OFFER, _BASES, _ANSWER, _HAS_HELPER, _IS_RUNNING = 0, 1, 16, 32, 33
 _PATIENCE = 2**17  # how often an idle helper looks for work before it ends: a few milliseconds
 mailbox = np.zeros(48, np.int64)
 lock = threading.RLock()  # there is one mailbox, so one program runs at a time
@@ -79,6 +79,8 @@ def _helper(name: str) -> str:
             failed = _call(code, call, code.read("%box", _BASES, "ptr"), 0, 1)
             _tell(code, "%box", _ANSWER, code.let(f"add i64 {failed}, 1"))
             code.do(f"br label {afresh}")
+    with code.when(_look(code, "%box", _IS_RUNNING)):  # however long the other half takes
+        code.do(f"br label {afresh}")
     _tell(code, "%box", _HAS_HELPER, 0)
     code.do("ret void")
     return code.module(f"void @{name}(ptr %box)")
@@ -143,7 +145,12 @@ def _help() -> Callable[[int], None] | None:
     return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(*addresses([("helper", _helper)]))
 
 
-def call_for_help() -> None:
-    if not mailbox[_HAS_HELPER] and (helper := _help()):
-        mailbox[_HAS_HELPER] = 1
-        _thread.start_new_thread(helper, (mailbox.ctypes.data,))
+def run_with_help(slots: Any) -> int:
+    try:
+        mailbox[_IS_RUNNING] = 1
+        if not mailbox[_HAS_HELPER] and (helper := _help()):
+            mailbox[_HAS_HELPER] = 1
+            _thread.start_new_thread(helper, (mailbox.ctypes.data,))
+        return runner()(slots)
+    finally:
+        mailbox[_IS_RUNNING] = 0

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ...ops.arrays import Shape
 from ..native.target import TARGET
+from ..storage import CACHE_LINE
 from .graph import Graph, Piece, View
 from .layout import composed, loops, merged, packed
 
@@ -17,6 +18,7 @@ def product(graph: Graph, a: View, b: View, batch: Shape) -> View:
     """a @ b, for matrices or batches of them."""
     (m, k), n = a.shape[-2:], b.shape[-1]
     lanes, outputs = TARGET.vector_bytes // a.node.dtype.itemsize, math.prod(batch) * m * n
+    is_large = min(m, n, k) >= 256
 
     def flipped(x: View) -> View:
         return graph.permute(x, [*range(len(x.shape) - 2), -1, -2])
@@ -26,7 +28,8 @@ def product(graph: Graph, a: View, b: View, batch: Shape) -> View:
         rows, columns = graph.packed(a), graph.packed(flipped(b))
         tall, wide = flipped(graph.packed(flipped(a))), flipped(graph.packed(b))
         given = a, flipped(b)
-        for pair in (given, (a, wide), (tall, given[1]), (rows, wide), (rows, columns)):
+        pairs = [given, (a, wide), (tall, given[1]), (rows, wide), (rows, columns)]
+        for pair in pairs[-2:] if is_large else pairs:  # a large a is read many times, row by row
             copied = [x for x, old in zip(pair, given, strict=True) if x.node is not old.node]
             reads = [
                 graph.broadcast(x._replace(shape=(*x.shape[:-2], *dims, k)), (*batch, m, n, k))
@@ -42,17 +45,20 @@ def product(graph: Graph, a: View, b: View, batch: Shape) -> View:
                 yield outputs * each + sum(x.node.size / 2 + 30 for x in copied), d, reads
 
     _, last, reads = min(ways(), key=lambda way: way[0])
-    reads = [_staggered(graph, x) if min(m, n, k) >= 256 else x for x in reads]
+    reads = [_staggered(graph, x) if is_large else x for x in reads]
     return graph.reduce("dot", (*batch, m, n), *reads, last=last)
 
 
 def _staggered(graph: Graph, x: View) -> View:
-    """Rows that lie a multiple of a kilobyte apart fight over the same few places in the cache."""
+    """Rows should start on cache lines. But if they lie a multiple of a kilobyte apart, they fight
+    over the same few places in the cache."""
     row, size = max(stride for _, stride in x.layout.runs[-3:]), x.node.size
-    if not row or row * x.node.dtype.itemsize % 1024 or size % row:
+    line = CACHE_LINE // x.node.dtype.itemsize
+    if not row or (row % (16 * line) and not row % line) or size % row:
         return x
-    apart = merged(0, [(size // row, row + 16), (row, 1)])
+    step = (math.ceil(row / line) | 1) * line
+    apart = merged(0, [(size // row, step), (row, 1)])
     whole = Piece(View(x.node, packed(size), (size,)), apart)
     layout = composed(apart, x.layout)
-    copy = graph.assemble((size // row, row + 16), x.node.dtype, None, whole)
+    copy = graph.assemble((size // row, step), x.node.dtype, None, whole)
     return x if layout is None else View(copy.node, layout, x.shape)
