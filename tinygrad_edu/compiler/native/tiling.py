@@ -97,6 +97,12 @@ def _tile(
     picks = [max(g, key=lambda d: (d == vector, sizes[d], d)) for g in groups if g]
     counts = [math.ceil(sizes[d] / least[d]) for d in picks]
 
+    # The larger factor is gone through once, while the smaller one stays in the cache. If neither
+    # can stay, a strip of the one that the vectors follow does.
+    spans = [math.prod([sizes[d] for d in loops]) for loops in operands]
+    is_by_strips = min(spans) > 2**16 and vector < kept
+    depth = math.prod(sizes[kept:]) * np.dtype(lines[kernel.reduction or 0].dtype).itemsize
+
     def extents_for(units: tuple[int, ...]) -> list[int]:
         return [n * dict(zip(picks, units, strict=True)).get(d, 1) for d, n in enumerate(least)]
 
@@ -110,15 +116,14 @@ def _tile(
             total += math.prod([n for n, _ in kinds]) * each
         extents = extents_for(units)
         shared = max(_balance(kernel, d, extents) for d in results) * (kernel.work > 1e5)
+        if is_by_strips and len(operands) == 2:  # a strip should fit in a good part of the second-level cache
+            total *= max(extents[vector] * depth / 2**18, 1) ** 0.25
         return total * (1 - shared) * (1.03 ** sum(sizes[d] % extents[d] > 0 for d in picks))
 
     shapes = product(*[range(1, min(n, 12) + 1) for n in counts])
     fitting = [u for u in shapes if math.prod(u) + min(u, default=0) * (len(u) > 1) < registers]
-    # The larger factor is gone through once, while the smaller one stays in the cache. If neither
-    # can stay, a strip of the one that the vectors follow does.
-    spans = [math.prod([sizes[d] for d in loops]) for loops in operands]
     outermost = operands[spans.index(max(spans))]
-    if min(spans) > 2**16 and vector < kept:
+    if is_by_strips:
         outermost = next((loops for loops in operands if vector in loops), outermost)
     order = sorted(results, key=lambda d: (not all(d in x for x in operands), d not in outermost))
     return extents_for(min(fitting, key=cycles)), order
