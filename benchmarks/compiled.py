@@ -21,7 +21,11 @@ COLUMNS = {
     "jax.lax.scan": "fit(compile=True)",
 }
 ROUND_SECONDS = 0.03
-LARGE = [((1100, 1300, 900, 10), 700, "float32")]
+LARGE = [  # the tiling was tuned on the first only
+    ((1100, 1300, 900, 10), 700, "float32"),
+    ((1400, 2048, 10), 640, "float32"),
+    ((750, 1250, 10), 900, "float64"),
+]
 BATCHES = 20  # in the data of a whole run, which goes through them in order
 
 

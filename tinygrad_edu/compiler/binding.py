@@ -24,7 +24,7 @@ class Binding:
     def __init__(
         self, program: Program, session: Session, scratch: Array, effects: list[Effect]
     ) -> None:
-        self.program, self.doubts, self.effects = program, session.doubts, effects
+        self.program, self.doubts, self.effects = program, session.doubts, [*enumerate(effects)]
         self.repeats = np.array([1, 0, *[driver.SCRATCH, 0, 1] * 3], np.int64)
         self.slots = [
             program.table,
@@ -33,7 +33,7 @@ class Binding:
             scratch,
             *session.inputs.values(),
         ]
-        self.first_output = len(self.slots)
+        self._outputs = slice(len(self.slots), len(self.slots) + len(program.outputs))
         self.slots += [scratch] * len(program.outputs) + program.constants
         slot = {entry: i for i, entry in enumerate(session.inputs, driver.FIRST_INPUT)}
         self.draws: list[Any] = [(slot[entry], *details) for entry, *details in session.draws]
@@ -54,17 +54,16 @@ class Binding:
         return passed
 
     def outputs(self) -> list[Array] | None:
-        arrays = list(starmap(np.empty, self.program.outputs))
-        self.slots[self.first_output : self.first_output + len(arrays)] = arrays
+        arrays = self.slots[self._outputs] = [*starmap(np.empty, self.program.outputs)]
         if not self.run():
             return None
-        for i, effect in enumerate(self.effects):
+        for i, effect in self.effects:
             effect(arrays[i])
         return arrays
 
     def repeat(self, arguments: Sequence[Array]) -> list[Array] | None:
         """Run once, on new arguments and new random numbers."""
-        self.give(list(map(np.ascontiguousarray, arguments)))
+        self.give([*map(np.ascontiguousarray, arguments)])
         states: dict[Any, Any] = {}
         for slot, *details in self.draws:
             self.slots[slot] = draw(states, *details)
@@ -75,10 +74,10 @@ class Binding:
     def burst(self, data: Sequence[Array], period: int, losses: Array, rows: int) -> int:
         """Run once for each of `losses`, moving on by so many rows of the data each time."""
         moves = [(driver.FIRST_INPUT + i, x[:rows].nbytes, period) for i, x in enumerate(data)]
-        once, self.slots[self.first_output] = self.repeats.copy(), losses
+        once, self.slots[self._outputs] = self.repeats.copy(), [losses]
         self.give(data)
         try:
-            self.repeats[:] = len(losses), 0, *moves[0], *moves[1], self.first_output, 8, 2**62
+            self.repeats[:] = len(losses), 0, *moves[0], *moves[1], self._outputs.start, 8, 2**62
             return self.run(len(losses))
         finally:
             self.repeats[:] = once

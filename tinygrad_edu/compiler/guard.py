@@ -3,9 +3,9 @@
 That is possible only for this library's own classes, whose attributes are the whole truth.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import partial, reduce
-from operator import attrgetter, iadd, is_
+from operator import iadd, is_
 from types import FunctionType, MethodType
 from typing import Any, Self
 
@@ -16,7 +16,6 @@ from ..nn.module import Module
 from ..optim import Optimizer
 
 _PACKAGE = __name__.partition(".")[0] + "."
-_RAW, _TRACKED = attrgetter("raw"), attrgetter("requires_grad")
 
 
 class Guard:
@@ -25,7 +24,7 @@ class Guard:
     def __init__(self, *roots: object) -> None:
         self.tensors: list[Tensor] = []
         self.is_complete = True
-        self._views: list[Iterable[Any]] = []  # live views of attributes and lists
+        self._views: list[Collection[Any]] = []  # live views of attributes and lists
         self._seen: set[int] = set()
         self._look(roots)
 
@@ -61,28 +60,30 @@ class Guard:
 
     def armed(self, tensors: list[Tensor], rates: list[Any], grads: bool) -> Self:
         """Note how things stand. A new learning rate is no change, since it is an input."""
-        self.tensors, self._graded, self._rates = tensors, [], []
+        self._rates = []
         for optimizer, group, _ in rates:
             if _is_ours(type(optimizer)):
-                self._rates.append((len(self._now()) + list(group).index("lr"), group))
+                self._rates.append((sum(map(len, self._views)) + list(group).index("lr"), group))
             self._views += [group.values(), group["params"]]
         for optimizer in {optimizer for optimizer, _, _ in rates}:
             self._views += [vars(optimizer).values(), optimizer.param_groups]
             self._views += [pack.state.values() for pack in optimizer.packs]
-        self._graded = tensors * grads
-        self._then = self._now()
+        self._held = [(x, x.raw, x.requires_grad) for x in tensors]
+        # A pass adds to a gradient, unless it is None.
+        self._graded = [(x, x.raw_grad is None) for x in tensors * grads]
+        self._then = reduce(iadd, self._views, list[Any]())
         return self
 
-    def _now(self) -> list[Any]:
-        now = reduce(iadd, self._views, [*map(_RAW, self.tensors), *map(_TRACKED, self.tensors)])
-        if self._graded:  # a pass adds to a gradient, unless it is None
-            now += [x.raw_grad is None for x in self._graded]
-        return now
-
     def holds(self) -> bool:
+        for tensor, raw, is_tracked in self._held:
+            if tensor.raw is not raw or tensor.requires_grad is not is_tracked:
+                return False
+        for tensor, has_none in self._graded:
+            if (tensor.raw_grad is None) is not has_none:
+                return False
         for place, group in self._rates:
             self._then[place] = group["lr"]
-        now = self._now()
+        now: list[Any] = reduce(iadd, self._views, [])
         return len(now) == len(self._then) and all(map(is_, now, self._then))
 
 
