@@ -148,7 +148,7 @@ class Assignment:
                 raise ValueError(f"row {number} under the headings: {error}") from None
             p = self.problems[student]
             marked[student] = p.mark({name: answers[name] for name in p.answers})
-        marks = {x: marked.get(x, p.mark({})) for x, p in self.problems.items()}
+        marks = {x: marked[x] if x in marked else p.mark({}) for x, p in self.problems.items()}
         return Gradebook(marks, self._lookalikes(marked))
 
     def _lookalikes(self, marked: dict[str, Marks]) -> dict[str, str]:

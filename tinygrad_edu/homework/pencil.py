@@ -14,6 +14,7 @@ from ..engine.grad_mode import enable_grad
 from ..engine.node import Node
 from ..engine.value import Value
 from ..inspection import Inspection
+from ..transforms.reverse import between
 from .dice import Dice
 
 # For the smallest number allowed, the largest. If none are found in one range, the next is tried.
@@ -74,11 +75,7 @@ def _work_out(
 
 def downstream(root: Node, wanted: Container[str]) -> list[Any]:
     """The wanted variables, and all that is computed from them, in forward order."""
-    found: dict[Node | None, None] = {}
-    for node in topological_order(root):
-        if node.label in wanted or any(x in found for x in node.inputs):
-            found[node] = None
-    return list(found)
+    return between([x for x in topological_order(root) if x.label in wanted], root)
 
 
 def _size(x: float) -> float:

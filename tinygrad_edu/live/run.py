@@ -104,8 +104,8 @@ class Run:
         if output.shape[:1] != x.shape[:1] or len(output.shape) > 2:
             raise ShapeError(f"the model turned {len(x)} samples into shape {output.shape}")
         if self.samples.labels and self.loss_name != "own":
-            self.is_squashed = scores_of(output) is not output
-            output = scores_of(output)
+            scores = scores_of(output)
+            self.is_squashed, output = scores is not output, scores
         return output if len(output.shape) == 2 else output[:, None]
 
     def look(self, x: Array) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inspection.numbers import feature_name, lowered, number, raised
+from ..inspection.numbers import feature_name, number, raised
 from ..nn import Linear
 from ..ops.arrays import Array
 from ..transforms.reverse import gradients
@@ -120,7 +120,7 @@ def input_names(run: Run) -> list[str]:
 def _term_name(term: str) -> str:
     factors = TERMS[term]
     powers = {i: raised(str(factors.count(i))).strip("¹") for i in factors}
-    return "".join(f"x{lowered(i + 1)}{power}" for i, power in powers.items())
+    return "".join(feature_name(i) + power for i, power in powers.items())
 
 
 def _shading(run: Run) -> Json:

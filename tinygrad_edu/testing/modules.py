@@ -21,6 +21,7 @@ from ..engine.random import Generator, using
 from ..engine.tensor import Tensor
 from ..nn.module import Parameter
 from ..ops.arrays import Array, as_array, unwrap
+from ..transforms.trees import is_container, leaves
 from .search import Passed, error_of, require, same, search
 
 
@@ -129,7 +130,7 @@ class _Bench:
         self._rewind()
         random.seed(0)
         np.random.seed(0)
-        return _flat(self.layer(x))
+        return leaves(self.layer(x), is_container)
 
     def _outputs(self, x: Array) -> list[Any]:
         with using(Generator(0)):
@@ -154,8 +155,8 @@ class _Bench:
             is_same = [*map(id, self.layer.parameters())] == [*map(id, self.listed)]
             require(is_same, _MADE_IN_FORWARD)
             if self.reference is not None:
-                expected = _flat(self.reference(self.layer, Tensor(x) if self.is_ours else x))
-                same("the output", _numbers(outputs), _numbers(expected), 1e-5)
+                right = self.reference(self.layer, Tensor(x) if self.is_ours else x)
+                same("the output", _numbers(outputs), _numbers(leaves(right, is_container)), 1e-5)
             return self._check_ours(x, outputs) if self.is_ours else self._check_theirs(x, outputs)
 
     def _check_ours(self, x: Array, outputs: list[Any]) -> bool:
@@ -235,12 +236,6 @@ def _is_node(x: object) -> bool:
 
 def _is_computed(p: object) -> bool:
     return isinstance(p, Node) and not p.is_leaf
-
-
-def _flat(x: Any) -> list[Any]:
-    if isinstance(x, dict | list | tuple):
-        return [part for item in (x.values() if isinstance(x, dict) else x) for part in _flat(item)]
-    return [x]
 
 
 def _numbers(nodes: list[Any]) -> Array:

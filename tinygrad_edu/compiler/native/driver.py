@@ -26,7 +26,7 @@ REPEATS = 2  # (how many runs, the call that failed), then three of (slot, bytes
 SCRATCH = 3
 FIRST_INPUT = 4
 
-# Each word of the mailbox has a cache line to itself.
+# The offer and the answer each have a cache line of the mailbox, apart from the two flags.
 _OFFER, _BASES, _ANSWER, _HAS_HELPER, _IS_RUNNING = 0, 1, 16, 32, 33
 _PATIENCE = 2**17  # how often an idle helper looks for work before it ends: a few milliseconds
 mailbox = np.zeros(48, np.int64)

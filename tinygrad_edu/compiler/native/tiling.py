@@ -116,9 +116,8 @@ def _tile(
             total += math.prod([n for n, _ in kinds]) * each
         extents = extents_for(units)
         shared = max(_balance(kernel, d, extents) for d in results) * (kernel.work > 1e5)
-        if (
-            is_by_strips and len(operands) == 2
-        ):  # a strip should fit in a good part of the second-level cache
+        # A product's strip should fit in a good part of the second-level cache.
+        if is_by_strips and len(operands) == 2:
             total *= max(extents[vector] * depth / 2**18, 1) ** 0.25
         return total * (1 - shared) * (1.03 ** sum(sizes[d] % extents[d] > 0 for d in picks))
 

@@ -54,7 +54,8 @@ def _staggered(graph: Graph, x: View) -> View:
     over the same few places in the cache."""
     row, size = max(stride for _, stride in x.layout.runs[-3:]), x.node.size
     line = CACHE_LINE // x.node.dtype.itemsize
-    if not row or (row % (16 * line) and not row % line) or size % row:
+    is_well_spaced = row % line == 0 and row % (16 * line) != 0
+    if not row or is_well_spaced or size % row:
         return x
     step = (math.ceil(row / line) | 1) * line
     apart = merged(0, [(size // row, step), (row, 1)])

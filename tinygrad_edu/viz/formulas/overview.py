@@ -36,9 +36,9 @@ def formulas(chain: Chain, taken: Container[Node]) -> list[Fold]:
             for x in op.inputs
             if x is not None and x in spelled and not x.label and len(chain.users[x]) == 1
         }
-        if len(plain(chain.spelled(op, inner).formula)) > LONGEST_FORMULA:
-            inner = {}
         spelled[op] = chain.spelled(op, inner)
+        if len(plain(spelled[op].formula)) > LONGEST_FORMULA:
+            inner, spelled[op] = {}, chain.spelled(op, {})
         parts = [part for x in inner for part in folds.pop(x).parts]
         folds[op] = Fold(plain(spelled[op].formula), [*parts, op], is_formula=True)
     return [fold for fold in folds.values() if len(fold.parts) > 1]
