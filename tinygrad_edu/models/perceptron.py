@@ -23,7 +23,8 @@ class PerceptronRun:
     weights: list[Array] = field(default_factory=list)
     biases: list[Array] = field(default_factory=list)
     snapshots: list[dict[str, Array]] = field(default_factory=list)  # the same, as state dicts
-    corrected: list[Array] = field(default_factory=list)  # the rows of x behind each update
+    corrected: list[Array] = field(default_factory=list)  # the row numbers behind each update
+    x: Array = field(default_factory=lambda: np.zeros((0, 0)))  # the samples
 
     @property
     def converged(self) -> bool:
@@ -73,7 +74,7 @@ def perceptron_algorithm(
         raise ShapeError(f"x needs shape (samples, features), not {inputs.shape}")
     samples, signs = Tensor(inputs[:]), model.signs(targets[:])
     optimizer = SGD(model.parameters(), lr)
-    run, last = PerceptronRun(), -1
+    run, last = PerceptronRun(x=samples.raw), -1
     while True:
         z = model(samples)
         mistakes = np.flatnonzero(~(signs * z.data > 0).all(axis=1))
@@ -86,7 +87,7 @@ def perceptron_algorithm(
 
         if not batch:  # the first mistake after the last one that was corrected, wrapping round
             mistakes = last = mistakes[np.searchsorted(mistakes, last, "right") % len(mistakes)]
-        run.corrected.append(samples.raw[np.atleast_1d(mistakes)])
+        run.corrected.append(np.atleast_1d(mistakes))
         optimizer.zero_grad()
         F.perceptron_loss(z[mistakes], signs[mistakes], reduction="sum").backward()
         optimizer.step()

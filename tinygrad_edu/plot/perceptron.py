@@ -32,7 +32,7 @@ def show_update(ax: Axes, model: LinearClassifier, run: PerceptronRun, i: int) -
         "linewidths": 2,
         "zorder": 4,
     }
-    corrected = run.corrected[i] if i < run.updates else np.zeros((0, 2))
+    corrected = run.x[run.corrected[i] if i < run.updates else []]
     rings = ax.scatter(*corrected.T, label="corrected next", **ring)
     legend = ax.get_legend()
     style.legend(ax, [*filter(None, legend.legend_handles if legend else ()), rings], "beside")
